@@ -1,0 +1,1 @@
+"""Interactions, file readers, splits and forget requests."""

@@ -1,0 +1,54 @@
+"""The contract of a data set."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from bench import hashing
+from bench.arrays import Ints, Mask
+from bench.data.interactions import Interactions
+from bench.plugin import OptionsT, Plugin
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Where a data set's files are looked for, and where it may keep what it derives."""
+
+    data: Path
+    cache: Path
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """A loaded data set, before any split."""
+
+    interactions: Interactions
+    #: The test pairs of the split `given`, one flag per pair.
+    given_test: Mask | None = None
+    #: The item rows in each category.
+    categories: dict[str, Ints] = field(default_factory=dict)
+    #: Replaces the data set's label in reports, as in "Pinterest (partial)".
+    label: str = ""
+    #: How the files were read: printed by every run, one line each.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def default_split(self) -> str:
+        if self.given_test is not None:
+            return "given"
+        return "leave_one" if self.interactions.times is None else "leave_last"
+
+    @cached_property
+    def digest(self) -> str:
+        names = sorted(self.categories)
+        members = (self.categories[name] for name in names)
+        return hashing.digest(self.interactions.digest, self.given_test, names, *members)
+
+
+class Dataset(Plugin[OptionsT], ABC):
+    """Knows where a data set lives and how it is read."""
+
+    @abstractmethod
+    def load(self, folders: Folders) -> Data:
+        """The data, or an `InputError` that says what to put where."""

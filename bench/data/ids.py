@@ -1,0 +1,74 @@
+"""Raw ids, which are the user's text, and the row numbers that stand for them."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Array, Ints, frozen
+from bench.errors import InputError
+
+
+class Ids:
+    """The distinct ids of users or of items, in row order."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = tuple(names)
+
+    @classmethod
+    def sorting(cls, distinct: Sequence[str]) -> tuple["Ids", Ints]:
+        """Distinct ids in an order that no table's row order affects, and the row of each.
+
+        Whole numbers come first, by value, then other text.
+        """
+        order = sorted(range(len(distinct)), key=lambda at: _sort_key(distinct[at]))
+        rows = np.empty(len(distinct), np.int32)
+        rows[order] = np.arange(len(distinct))
+        return cls(distinct[at] for at in order), rows
+
+    @classmethod
+    def numbered(cls, count: int) -> "Ids":
+        """The ids "0", "1", ..."""
+        return cls(map(str, range(count)))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, row: int) -> str:
+        return self.names[row]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._rows
+
+    def find(self, names: Iterable[object]) -> Ints:
+        """The row of each id, or −1."""
+        return np.array([self._rows.get(str(name), -1) for name in names], np.int32)
+
+    def rows(self, names: Iterable[object], what: str = "id") -> Ints:
+        """The row of each id; an unknown one is an `InputError`."""
+        wanted = list(names)
+        rows = self.find(wanted)
+        if (rows < 0).any():
+            raise InputError(f"The data has no {what} {str(wanted[int(rows.argmin())])!r}.")
+        return rows
+
+    @cached_property
+    def keys(self) -> Array:
+        """A 64-bit hash of each raw id."""
+        return frozen([hashing.key(name) for name in self.names], np.uint64)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashing.digest(self.names)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.names)}
+
+
+def _sort_key(name: str) -> tuple[int, int, str, str]:
+    if name.isascii() and name.isdigit():
+        value = name.lstrip("0")
+        return 0, len(value), value, name
+    return 1, 0, name, name

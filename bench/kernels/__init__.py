@@ -1,0 +1,1 @@
+"""Building blocks of compiled code. Importing any of them imports Numba."""

@@ -1,0 +1,22 @@
+"""`bench.hashing` for compiled code: the same bits."""
+
+import numpy as np
+
+from bench.hashing import FIRST, GOLDEN, SECOND
+from bench.kernels.compiling import inlined
+
+
+@inlined
+def mix(bits: np.uint64, subject: int) -> np.uint64:
+    """Fold one more subject into a key."""
+    bits = bits + (np.uint64(subject) + np.uint64(1)) * GOLDEN
+    bits = (bits ^ (bits >> np.uint64(30))) * FIRST
+    bits = (bits ^ (bits >> np.uint64(27))) * SECOND
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inlined
+def below(bits: np.uint64, bound: int) -> int:
+    """A number from 0 to `bound` − 1."""
+    high = bits >> np.uint64(32)
+    return int(np.int64((high * np.uint64(bound)) >> np.uint64(32)))

@@ -1,0 +1,1 @@
+"""Ranking quality, forgetting and cost."""

@@ -1,0 +1,132 @@
+"""The contract of an unlearning method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeVar
+
+from bench.arrays import Arrays
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.errors import Unsupported
+from bench.models.fitted import Fitted
+from bench.models.model import IterativeModel, Model
+from bench.options import option
+from bench.plugin import OptionsT, Plugin
+
+#: `original`, `twin` and `reseed` are yardsticks, and a `control` is known not to forget:
+#: rankings leave all four out.
+Role = Literal["method", "original", "twin", "reseed", "control"]
+Exactness = Literal["approximate", "exact", "exact given its plan"]
+
+
+class Method(Plugin[OptionsT], ABC):
+    """Fits a recommender and serves forget requests.
+
+    The harness owns the split, the request, the clock and the measures: a method sees neither
+    test data nor its twin. A method that keeps this `fit` shares the trained model with others.
+    """
+
+    #: Whether `unlearn(fit(D), F)` equals `fit(D − F)` bit for bit.
+    exact: ClassVar[bool] = False
+    role: ClassVar[Role] = "method"
+    #: A remark that tables print with the method, such as that it is not from a paper.
+    remark: ClassVar[str] = ""
+    #: The model that the method always runs on, whatever `model=` says.
+    own_model: ClassVar[str | None] = None
+
+    def __init__(self, model: Model[Any], options: OptionsT | None = None) -> None:
+        super().__init__(options)
+        self.model = model
+
+    @classmethod
+    def model_options(cls, options: OptionsT) -> dict[str, Any]:
+        """The options of `own_model` that the method's own options set."""
+        return {}
+
+    @property
+    def seed(self) -> int:
+        return self.model.seed
+
+    @property
+    def exactness(self) -> Exactness:
+        return "exact" if self.exact else "approximate"
+
+    @property
+    def iterative(self) -> IterativeModel[Any]:
+        """The model, for a method that needs epochs or parameters; otherwise the run is skipped."""
+        if not isinstance(self.model, IterativeModel):
+            raise Unsupported(f"{self.name} needs a model trained in epochs, not {self.model.name}")
+        return self.model
+
+    def check(self, train: Interactions) -> None:
+        """Called before any job. Raise `Unsupported` to skip, `InputError` for a bad option."""
+
+    def memory(self, train: Interactions) -> int:
+        """Roughly how many bytes a run needs for its states: before, after and the twin."""
+        return 3 * self.model.memory(train)
+
+    def fit(self, train: Interactions) -> Fitted:
+        return self.model.fit(train)
+
+    @abstractmethod
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        """A new state without the request's pairs. The inputs stay as they are."""
+
+    def restore(self, arrays: Arrays) -> Fitted:
+        """The state whose `arrays()` these are."""
+        return self.model.restore(arrays)
+
+
+class PlannedMethod(Method[OptionsT]):
+    """A method that first makes a plan from the data, such as a partition.
+
+    Its twin is fitted on the retained data with the same plan, so it is at best exact given
+    that plan.
+    """
+
+    @abstractmethod
+    def plan(self, train: Interactions) -> Arrays:
+        """What is decided once, from all the training data, and never revised."""
+
+    @abstractmethod
+    def fit_planned(self, train: Interactions, plan: Arrays) -> Fitted:
+        """Fit on `train`, which is the data that the plan was made from, or a part of it."""
+
+    def fit(self, train: Interactions) -> Fitted:
+        return self.fit_planned(train, self.plan(train))
+
+    @property
+    def exactness(self) -> Exactness:
+        return "exact given its plan" if self.exact else "approximate"
+
+
+@dataclass(frozen=True)
+class EditOptions:
+    """The options of every method that edits a trained model."""
+
+    reset_empty_users: bool = option(True, "put a user left with no data back at the initial row")
+
+
+EditOptionsT = TypeVar("EditOptionsT", bound=EditOptions)
+
+
+class EditingMethod(Method[EditOptionsT]):
+    """A method that changes a trained model's parameters. All get the same reset of users."""
+
+    Options: ClassVar[type[Any]] = EditOptions
+
+    @abstractmethod
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        """Serve a request that is not empty."""
+
+    def check(self, train: Interactions) -> None:
+        _ = self.iterative
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        if not len(request):
+            return fitted
+        edited = self.edit(fitted, request, retained)
+        if not self.options.reset_empty_users or not len(users := request.emptied_users):
+            return edited
+        reset = self.iterative.reset_users(edited, users, retained)
+        return reset.noting(**edited.notes, users_reset=len(users))

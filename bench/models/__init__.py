@@ -1,0 +1,1 @@
+"""Recommenders, and what methods may ask of them."""

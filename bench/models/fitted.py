@@ -1,0 +1,127 @@
+"""Fitted states: what training gives, what unlearning changes, and what measures look at."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+
+from bench.arrays import Array, Arrays, Floats, Ints, frozen
+from bench.errors import NumericalError, Unsupported
+
+#: The most scores held at once.
+SCORES_PER_CHUNK = 1 << 21
+
+
+class Fitted(ABC):
+    """A recommender that can score. It never changes: unlearning makes a new one.
+
+    Users and items are row numbers. Only `shape`, `scores` and `arrays` must be written; the
+    other methods have defaults that a state can replace with faster ones.
+    """
+
+    #: What happened while this state was made (iterations, shards retrained), as JSON values.
+    #: `parallel_seconds` becomes the measure of that name.
+    notes: Mapping[str, Any] = MappingProxyType({})
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """The numbers of users and items."""
+
+    @abstractmethod
+    def scores(self, users: Ints) -> Floats:
+        """Scores of shape (len(users), items); higher is better."""
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """All that must be kept to serve and to unlearn; `restore` takes it back."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays().values())
+
+    def noting(self, **notes: Any) -> Self:
+        """The same state with these notes in place of its own."""
+        noted = copy.copy(self)
+        noted.notes = notes
+        return noted
+
+    def score_chunks(self, users: Ints) -> Iterator[tuple[slice, Floats]]:
+        """`scores` in pieces of bounded size, each with its slice of `users`."""
+        step = max(1, SCORES_PER_CHUNK // self.shape[1])
+        for start in range(0, len(users), step):
+            chunk = slice(start, min(start + step, len(users)))
+            yield chunk, self.scores(users[chunk])
+
+    def pair_scores(self, users: Ints, items: Ints) -> Floats:
+        """One score per pair, in float64."""
+        distinct, row = np.unique(users, return_inverse=True)
+        result = np.empty(len(users))
+        for chunk, scores in self.score_chunks(distinct):
+            inside = (row >= chunk.start) & (row < chunk.stop)
+            result[inside] = scores[row[inside] - chunk.start, items[inside]]
+        return result
+
+    def mean_scores(self, users: Ints) -> Floats:
+        """Each user's mean score over the catalogue, in float64."""
+        result = np.empty(len(users))
+        for chunk, scores in self.score_chunks(users):
+            result[chunk] = scores.mean(axis=1, dtype=np.float64)
+        return result
+
+    def vectors(self) -> tuple[Floats, Floats]:
+        """User and item vectors in one space, of shapes (users, d) and (items, d)."""
+        raise Unsupported("it has no user and item vectors in one space")
+
+    def view(self, user: int) -> "Fitted":
+        """The part of this state whose `vectors` show this user: for shards, the user's own."""
+        return self
+
+
+class Factors(Fitted):
+    """Scores are dot products of user and item vectors."""
+
+    def __init__(self, users: Floats, items: Floats) -> None:
+        self._users, self._items = frozen(users), frozen(items)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self._users), len(self._items)
+
+    def vectors(self) -> tuple[Floats, Floats]:
+        return self._users, self._items
+
+    def arrays(self) -> Arrays:
+        return dict(zip(("users", "items"), self.vectors(), strict=True))
+
+    def scores(self, users: Ints) -> Floats:
+        user_vectors, item_vectors = self.vectors()
+        return user_vectors[users] @ item_vectors.T
+
+    def pair_scores(self, users: Ints, items: Ints) -> Floats:
+        p, q = self.vectors()
+        result = np.empty(len(users))
+        step = max(1, SCORES_PER_CHUNK // max(1, p.shape[1]))
+        for start in range(0, len(users), step):
+            at = slice(start, start + step)
+            result[at] = np.einsum("nd,nd->n", p[users[at]], q[items[at]], dtype=np.float64)
+        return result
+
+    def mean_scores(self, users: Ints) -> Floats:
+        means: Floats = np.einsum("nd,d->n", self.vectors()[0][users], self._mean_item)
+        return means
+
+    @cached_property
+    def _mean_item(self) -> Floats:
+        mean: Floats = self.vectors()[1].mean(axis=0, dtype=np.float64)
+        return mean
+
+
+def require_finite(what: str, *arrays: Array, advice: str = "") -> None:
+    """Raise `NumericalError` rather than let NaN or infinity pass for a result."""
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise NumericalError(f"{what} gave NaN or infinite values. {advice}".strip())

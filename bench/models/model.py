@@ -1,0 +1,125 @@
+"""What a method may ask of a model. Methods never branch on a model's name."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from bench.arrays import Arrays, Floats, Ints
+from bench.data.interactions import Interactions
+from bench.errors import Unsupported
+from bench.models.fitted import Factors, Fitted
+from bench.models.objective import Objective
+from bench.plugin import OptionsT, Plugin
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Epochs `start` to `stop` − 1 of a run of `total`, over which the rate falls to zero."""
+
+    start: int
+    stop: int
+    total: int
+    #: Multiplies the model's own learning rate, where it has one.
+    rate: float = 1.0
+
+    @classmethod
+    def whole(cls, epochs: int) -> "Schedule":
+        return cls(0, epochs, epochs)
+
+
+class Model(Plugin[OptionsT], ABC):
+    """A recipe for training: options, a seed and a device. It holds no fitted state.
+
+    Every random draw must be a hash of the seed and of what is drawn for (`bench.hashing`).
+    """
+
+    devices: ClassVar[tuple[str, ...]] = ("cpu",)
+
+    def __init__(self, options: OptionsT | None = None, seed: int = 0, device: str = "cpu") -> None:
+        super().__init__(options)
+        self.seed = seed
+        self.device = device
+
+    @abstractmethod
+    def fit(self, train: Interactions) -> Fitted:
+        """Train from scratch."""
+
+    def restore(self, arrays: Arrays) -> Fitted:
+        """The state whose `arrays()` these are."""
+        return Factors(arrays["users"], arrays["items"])
+
+    def check(self, train: Interactions) -> None:
+        """Raise `InputError`, naming the option, if the options do not suit this data."""
+
+    def memory(self, train: Interactions) -> int:
+        """Roughly how many bytes one fitted state takes; 0 if unknown."""
+        return 0
+
+    def reseeded(self, seed: int) -> Self:
+        return type(self)(self.options, seed, self.device)
+
+    @property
+    def explicit(self) -> bool:
+        """Whether scores are predicted ratings."""
+        return False
+
+
+class IterativeModel(Model[OptionsT]):
+    """A model that descends a loss in epochs, from hashed initial parameters.
+
+    Its parameters θ are one flat float32 vector: the user table, then the item table, both
+    `dim` wide, then whatever else it has. The defaults suit matrix factorisation.
+    """
+
+    @property
+    @abstractmethod
+    def dim(self) -> int:
+        """The width of the user and item tables."""
+
+    @property
+    @abstractmethod
+    def epochs(self) -> int:
+        """The length of a whole training run."""
+
+    @abstractmethod
+    def initial_users(self, users: Ints) -> Floats:
+        """These users' rows of the user table before any training."""
+
+    @abstractmethod
+    def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
+        """Continue from `start`, or from the initial parameters. `data` may be empty.
+
+        The result depends on `start` only through its `arrays()`. A user without data keeps
+        their row.
+        """
+
+    def objective(self, data: Interactions) -> Objective:
+        """The training loss on this data, for gradients and Hessian-vector products."""
+        raise Unsupported(f"{self.name} gives no gradients")
+
+    def fit(self, train: Interactions) -> Fitted:
+        return self.train(train, Schedule.whole(self.epochs))
+
+    def memory(self, train: Interactions) -> int:
+        return 4 * self.dim * (train.n_users + train.n_items)
+
+    def parameters(self, fitted: Fitted) -> Floats:
+        """A fresh copy of θ."""
+        return np.concatenate(fitted.vectors(), dtype=np.float32).ravel()
+
+    def with_parameters(self, theta: Floats, data: Interactions) -> Fitted:
+        """The state with parameters θ that serves `data`; a graph model propagates over it."""
+        return Factors(*self.tables(theta, data))
+
+    def tables(self, theta: Floats, data: Interactions) -> tuple[Floats, Floats]:
+        """Views of the user and item tables in θ, or in any vector laid out like it."""
+        rows = theta[: (data.n_users + data.n_items) * self.dim].reshape(-1, self.dim)
+        return rows[: data.n_users], rows[data.n_users :]
+
+    def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
+        """The state with these users back at their initial rows."""
+        theta = self.parameters(fitted)
+        self.tables(theta, data)[0][users] = self.initial_users(users)
+        return self.with_parameters(theta, data)

@@ -1,0 +1,90 @@
+"""A model's training loss, as the methods that edit parameters need it.
+
+The loss is a sum of one term per training pair. A pairwise model's term is the mean, over the
+pair's negatives, of the triple's loss with its regulariser. Everything here is a **sum** of
+terms; a method divides by the number of pairs where it wants the mean.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, frozen
+from bench.data.interactions import Interactions
+from bench.errors import Unsupported
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Pairs, ascending by user, with negatives of shape (pairs, k).
+
+    A negative of −1 is a triple that does not exist: it adds nothing, and the mean still
+    divides by k.
+    """
+
+    users: Ints
+    items: Ints
+    negatives: Ints
+
+    def __post_init__(self) -> None:
+        for name in ("users", "items", "negatives"):
+            object.__setattr__(self, name, frozen(getattr(self, name), np.int32))
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+
+class Curvature(ABC):
+    """The Hessian of a sum of terms at fixed parameters, or its Gauss-Newton part."""
+
+    @abstractmethod
+    def product(self, direction: Floats) -> Floats:
+        """H·v, laid out like θ, computed in chunks of bounded memory."""
+
+    @abstractmethod
+    def ridge(self) -> Floats:
+        """The regulariser's part of H's diagonal, laid out like θ."""
+
+
+class Objective(ABC):
+    """The loss on `data`, which decides what can be a negative, and any graph."""
+
+    #: Whether a term depends on the other pairs in `data`, as on a graph. If so, removing pairs
+    #: changes the remaining terms too.
+    coupled = False
+
+    def __init__(self, data: Interactions) -> None:
+        self.data = data
+
+    def terms(self, pairs: Interactions, negatives: int, purpose: np.uint64) -> Terms:
+        """The terms of `pairs`, with hashed negatives from outside each user's `data`."""
+        from bench.kernels.negatives import draw_negatives
+
+        drawn = draw_negatives(self.data, pairs.users, pairs.items, negatives, purpose)
+        return Terms(pairs.users, pairs.items, drawn)
+
+    def trained_terms(self, pairs: Interactions) -> Terms:
+        """The terms of `pairs` with exactly the negatives that training drew, in all epochs."""
+        raise Unsupported("the model cannot replay the negatives that it trained on")
+
+    @abstractmethod
+    def gradient(self, theta: Floats, terms: Terms, label: float = 1.0) -> Floats:
+        """The gradient of the sum of `terms`, laid out like θ.
+
+        `label` softens what the pairs say: at 0.5 a positive and its negative are equally good.
+        """
+
+    def shared_gradient(self, theta: Floats) -> Floats | None:
+        """The gradient of any part of the loss that belongs to no pair, such as WMF's zeros."""
+        return None
+
+    @abstractmethod
+    def curvature(
+        self, theta: Floats, terms: Terms, weight: float = 1.0, gauss_newton: bool = False
+    ) -> Curvature:
+        """The Hessian of `weight` × the sum of `terms`, plus that of the shared part.
+
+        With a sample of the pairs, `weight` is one over their share. The Gauss-Newton form
+        drops the second derivatives of the scores, and is never indefinite.
+        """

@@ -1,0 +1,151 @@
+"""Typed options: declared once on a dataclass, then converted, checked, listed and tuned."""
+
+import dataclasses
+import math
+import numbers
+import operator
+import os
+import types
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from bench.errors import InputError, unknown
+
+T = TypeVar("T")
+
+_BOUNDS = {
+    "at least": operator.ge,
+    "above": operator.gt,
+    "at most": operator.le,
+    "below": operator.lt,
+}
+_TYPE_NAMES = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a finite number",
+    str: "text",
+    type(None): "null",
+}
+
+
+@dataclass(frozen=True)
+class Range:
+    """Where `tune` searches for a numeric option."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    """The options of a plugin that has none."""
+
+
+def option(
+    default: T,
+    doc: str,
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+    tune: Range | tuple[Any, ...] | None = None,
+) -> T:
+    """A dataclass field with help text, bounds, and the range or choices that `tune` searches."""
+    limits = dict(zip(_BOUNDS, (at_least, above, at_most, below), strict=True))
+    bounds = {word: limit for word, limit in limits.items() if limit is not None}
+    return dataclasses.field(default=default, metadata={"doc": doc, "bounds": bounds, "tune": tune})
+
+
+def canonical(name: str) -> str:
+    """Names ignore case, and `-` equals `_`."""
+    return name.strip().lower().replace("-", "_")
+
+
+def build(kind: type[T], values: Mapping[str, Any], section: str = "") -> T:
+    """The options dataclass `kind` from a user's values; errors name `section.option`."""
+    fields = {canonical(field.name): field for field in fields_of(kind)}
+    hints = get_type_hints(kind)
+    prefix = f"{section}." if section else ""
+    chosen = {}
+    for name, value in values.items():
+        field = fields.get(canonical(name))
+        if field is None:
+            raise unknown("option", prefix + name, (prefix + known for known in fields))
+        chosen[field.name] = _checked(value, hints[field.name], field, prefix + field.name)
+    for field in fields.values():
+        required = field.default is field.default_factory is dataclasses.MISSING
+        if required and field.name not in chosen:
+            raise InputError(f"{prefix}{field.name} has no default and must be given.")
+    return kind(**chosen)
+
+
+def fields_of(options: Any) -> list[dataclasses.Field[Any]]:
+    """The fields that a user can set."""
+    return [field for field in dataclasses.fields(options) if field.init]
+
+
+def values_of(options: Any) -> dict[str, Any]:
+    """The options as JSON values."""
+    values = {field.name: getattr(options, field.name) for field in fields_of(options)}
+    return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
+
+
+def expected(hint: Any) -> str:
+    """A type in words."""
+    origin, args = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return "one of " + ", ".join(map(str, args))
+    if origin in (Union, types.UnionType):
+        return " or ".join(expected(arg) for arg in args)
+    if origin in (tuple, list):
+        return f"a list such as [a,b], each {expected(args[0])}"
+    return _TYPE_NAMES.get(hint, str(hint))
+
+
+def _checked(value: Any, hint: Any, field: dataclasses.Field[Any], name: str) -> Any:
+    bounds = field.metadata.get("bounds", {})
+    limits = " and ".join(f"{word} {limit:g}" for word, limit in bounds.items())
+    wanted = expected(hint) + (f", {limits}" if limits else "")
+    problem = InputError(f"{name} must be {wanted}; got {value!r}.")
+    try:
+        converted = _converted(value, hint)
+    except (ValueError, OverflowError):
+        raise problem from None
+    if isinstance(converted, int | float) and not all(
+        _BOUNDS[word](converted, limit) for word, limit in bounds.items()
+    ):
+        raise problem
+    return converted
+
+
+def _converted(value: Any, hint: Any) -> Any:
+    origin, args = get_origin(hint), get_args(hint)
+    if hint is Any or (type(value) is hint and hint is not float):
+        return value
+    if origin in (Union, types.UnionType):
+        for arg in sorted(args, key=lambda arg: arg is not type(value)):
+            try:
+                return _converted(value, arg)
+            except ValueError:
+                continue
+    elif origin is Literal:
+        for arg in args:
+            if canonical(str(arg)) == canonical(str(value)):
+                return arg
+    elif origin in (tuple, list):
+        members = value if isinstance(value, list | tuple) else [value]
+        return origin(_converted(member, args[0]) for member in members)
+    elif isinstance(value, bool):
+        pass
+    elif hint is str and isinstance(value, int | float | os.PathLike):
+        return str(value)
+    elif hint in (int, float) and isinstance(value, str | numbers.Real):
+        percent = isinstance(value, str) and value.endswith("%")
+        # Shifting the exponent gives 0.02% the very bits of 0.0002; dividing would not.
+        number = float(f"{str(value)[:-1]}e-2") if percent else float(value)
+        if math.isfinite(number) and (hint is float or number.is_integer()):
+            return hint(number)
+    raise ValueError(value)

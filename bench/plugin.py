@@ -1,0 +1,27 @@
+"""What methods, models, data sets, splits and requests share: a name and typed options."""
+
+from typing import Any, ClassVar, Generic, TypeVar
+
+from bench.options import NoOptions, build, values_of
+
+OptionsT = TypeVar("OptionsT")
+
+
+class Plugin(Generic[OptionsT]):
+    """The registry finds a plugin by `name`; its docstring's first line describes it in `list`."""
+
+    #: The name on the command line, and the prefix of the plugin's options.
+    name: ClassVar[str] = ""
+    #: The name in tables and figures, if it differs.
+    label: ClassVar[str] = ""
+    #: A dataclass.
+    Options: ClassVar[type[Any]] = NoOptions
+
+    def __init__(self, options: OptionsT | None = None) -> None:
+        given = {} if options is None else values_of(options)
+        self.options: OptionsT = build(self.Options, given, self.name)
+
+    @classmethod
+    def title(cls) -> str:
+        """The name to show. A subclass with a name of its own does not inherit a label."""
+        return str(vars(cls).get("label") or cls.name or cls.__name__)

@@ -1,0 +1,112 @@
+"""The records of a sweep's folder."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bench import hashing
+from bench.errors import InputError
+from bench.runs.record import RECORD_FORMAT, Record
+from bench.runs.spec import RunSpec
+from bench.storage import DamagedFile, check_format, write_text
+
+MANIFEST_FORMAT = 1
+
+
+@dataclass
+class Stored:
+    """What a folder holds. A run that was asked for and left no record counts as failed."""
+
+    records: list[Record] = field(default_factory=list)
+    #: One message per file that cannot be read.
+    damaged: list[str] = field(default_factory=list)
+
+
+class Store:
+    """`runs/` has one record per configuration; `sweep.json` lists all that were asked for."""
+
+    def __init__(self, out: Path) -> None:
+        self.out = Path(out)
+
+    def path(self, spec: RunSpec) -> Path:
+        words = re.sub(r"[^A-Za-z0-9_-]", "_", f"{spec.dataset}-{spec.model}-{spec.method}")
+        return self.out / "runs" / f"{words[:120]}-{spec.digest}.json"
+
+    def get(self, spec: RunSpec) -> Record | None:
+        """The record of this configuration, if any. Raises `DamagedFile`."""
+        path = self.path(spec)
+        return _read(path) if path.exists() else None
+
+    def put(self, record: Record) -> None:
+        """Store a record. One made from other code or data moves to `runs/superseded/`."""
+        path = self.path(record.spec)
+        try:
+            earlier = self.get(record.spec)
+        except DamagedFile:
+            earlier = None
+        if earlier and earlier.status == "ok" and earlier.id != record.id:
+            kept = path.parent / "superseded" / f"{path.stem}-{earlier.id}.json"
+            write_text(kept, path.read_text("utf-8"))
+        stored = record.to_json()
+        write_text(path, json.dumps({**stored, "digest": hashing.digest(stored)}, allow_nan=False))
+
+    def expect(self, specs: list[RunSpec]) -> None:
+        """Note that these runs were asked for, so that a missing record is noticed."""
+        from filelock import FileLock
+
+        self.out.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.out / ".sweep.lock"):
+            try:
+                earlier = self._expected()
+            except DamagedFile:
+                earlier = []
+            runs = {spec.digest: asdict(spec) for spec in [*earlier, *specs]}
+            manifest = {"format": MANIFEST_FORMAT, "runs": list(runs.values())}
+            write_text(self.out / "sweep.json", json.dumps(manifest))
+
+    def load(self) -> Stored:
+        """Every run, in the order in which they were asked for."""
+        if not (self.out / "runs").is_dir() and not (self.out / "sweep.json").exists():
+            raise InputError(f"{self.out} is not a sweep's folder: it has no runs/ in it.")
+        stored = Stored()
+        records: dict[str, Record] = {}
+        try:
+            for spec in self._expected():
+                records[spec.digest] = Record("", spec, "failed", "The run left no record.")
+        except DamagedFile as error:
+            stored.damaged.append(str(error))
+        for path in sorted((self.out / "runs").glob("*.json")):
+            try:
+                record = _read(path)
+                records[record.spec.digest] = record
+            except DamagedFile as error:
+                stored.damaged.append(str(error))
+        stored.records = list(records.values())
+        return stored
+
+    def _expected(self) -> list[RunSpec]:
+        path = self.out / "sweep.json"
+        if not path.exists():
+            return []
+        try:
+            return [RunSpec(**spec) for spec in _json(path, MANIFEST_FORMAT)["runs"]]
+        except (KeyError, TypeError) as error:
+            raise DamagedFile(f"{path} is damaged: {error}") from error
+
+
+def _json(path: Path, newest: int) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise DamagedFile(f"{path} is damaged: {error}") from error
+    check_format(path, stored.get("format") if isinstance(stored, dict) else None, newest)
+    return dict(stored)
+
+
+def _read(path: Path) -> Record:
+    stored = _json(path, RECORD_FORMAT)
+    if stored.pop("digest", None) != hashing.digest(stored):
+        raise DamagedFile(f"{path} is damaged: its checksum does not match.")
+    return Record.from_json(stored)

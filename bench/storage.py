@@ -1,0 +1,91 @@
+"""Files that are whole or absent, and arrays on disk without pickle."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from bench.arrays import Array, Arrays
+from bench.errors import InputError
+from bench.hashing import digest
+
+ARRAYS_FORMAT = 1
+
+
+class DamagedFile(InputError):
+    """A stored file is cut short, altered or of another kind."""
+
+
+def user_cache() -> Path:
+    """The folder under which data, models and compiled kernels are kept by default."""
+    return platformdirs.user_cache_path("rec-unlearn-bench")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `path` in one step if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with replacing(path) as partial:
+        partial.write_bytes(text.encode("utf-8", "backslashreplace"))
+
+
+def check_format(path: Path, found: Any, newest: int) -> None:
+    """Refuse a file without a format version, or from a later release."""
+    if type(found) is not int or found < 1:
+        raise DamagedFile(f"{path} has no format version.")
+    if found > newest:
+        raise InputError(
+            f"{path} has format {found}, and this release reads up to {newest}. "
+            "Upgrade rec-unlearn-bench."
+        )
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Array], about: Mapping[str, Any]) -> None:
+    """Write arrays and a JSON description as one safetensors file with a checksum."""
+    tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    text = json.dumps(dict(about))
+    header = {"format": str(ARRAYS_FORMAT), "about": text, "digest": _checksum(tensors, text)}
+    with replacing(path) as partial:
+        partial.write_bytes(save(tensors, header))
+
+
+def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    """Read what `save_arrays` wrote, or raise `DamagedFile`."""
+    try:
+        with safe_open(path, "np") as stored:
+            header = stored.metadata() or {}
+            version = int(header["format"])
+            arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
+    except (SafetensorError, KeyError, ValueError, OSError) as error:
+        raise DamagedFile(f"{path} is damaged, or was not saved by bench: {error}") from error
+    check_format(path, version, ARRAYS_FORMAT)
+    if header.get("digest") != _checksum(arrays, header.get("about", "")):
+        raise DamagedFile(f"{path} is damaged: its checksum does not match.")
+    return arrays, json.loads(header["about"])
+
+
+def _checksum(arrays: Mapping[str, Array], text: str) -> str:
+    names = sorted(arrays)
+    return digest(text, names, *(arrays[name] for name in names))

@@ -1,0 +1,1 @@
+"""The unlearning methods. Only the registry imports them."""

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+DATA_DIR = os.environ.get("BENCH_DATA_DIR")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """No test reads or fills the user's own model cache or data folder by accident."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("BENCH_DATA_DIR", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """`real_data("ml-100k")` is the data folder; the test is skipped if that entry is not in it."""
+
+    def folder(entry):
+        if not DATA_DIR or not (Path(DATA_DIR) / entry).exists():
+            pytest.skip(f"needs {entry} in the folder that BENCH_DATA_DIR names")
+        return Path(DATA_DIR).resolve()
+
+    return folder
