@@ -1,5 +1,6 @@
 """The contract of a data set."""
 
+import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from bench import hashing
 from bench.arrays import Ints, Mask
 from bench.data.interactions import Interactions
 from bench.plugin import OptionsT, Plugin
+from bench.storage import user_cache
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,13 @@ class Folders:
 
     data: Path
     cache: Path
+
+    @classmethod
+    def choose(cls, data: str | Path | None = None, cache: str | Path | None = None) -> "Folders":
+        """The given folders, else $BENCH_DATA_DIR and $BENCH_CACHE_DIR, else the user's cache."""
+        data = data or os.environ.get("BENCH_DATA_DIR") or user_cache() / "data"
+        cache = cache or os.environ.get("BENCH_CACHE_DIR") or user_cache() / "cache"
+        return cls(Path(data).expanduser().absolute(), Path(cache).expanduser().absolute())
 
 
 @dataclass(frozen=True, eq=False)
