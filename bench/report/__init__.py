@@ -1,0 +1,1 @@
+"""Figures, tables, the page and the regression check. They read stored records and nothing else."""

@@ -1,0 +1,80 @@
+"""`results.csv`: one row per run."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from bench.measures.catalogue import MEASURES
+from bench.runs.record import Record
+from bench.runs.spec import RunSpec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: The keys that always have a column.
+KEYS = ("dataset", "model", "method", "forget", "forget_ratio", "seed")
+
+
+def configuration(spec: RunSpec) -> dict[str, Any]:
+    """A run's keys and options as the command line spells them, such as `sisa.shards`."""
+    keys = {name: value for name, value in vars(spec).items() if name != "options"}
+    return keys | {
+        f"{section}.{name}": json.dumps(value) if isinstance(value, list | dict) else value
+        for section, options in spec.options.items()
+        for name, value in options.items()
+    }
+
+
+def differing(configurations: Sequence[dict[str, Any]]) -> list[str]:
+    """The keys that take more than one value among the configurations that have them."""
+    values: dict[str, set[Any]] = defaultdict(set)
+    for found in configurations:
+        for name, value in found.items():
+            values[name].add(value)
+    return [name for name, seen in values.items() if len(seen) > 1]
+
+
+def results_frame(records: Sequence[Record]) -> "pd.DataFrame":
+    """What each run was, whatever else differs between the runs, and every measure."""
+    import pandas as pd
+
+    configurations = [configuration(record.spec) for record in records]
+    swept = [name for name in differing(configurations) if name not in KEYS]
+    hashed = _ambiguous_hashes(records)
+    measures = list(dict.fromkeys([*MEASURES, *(name for r in records for name in r.measures)]))
+    rows = [
+        {
+            **found,
+            **record.measures,
+            **{f"{name}_hash": record.hashes.get(name) for name in hashed},
+            "status": record.status,
+            "n_forget": record.counts.get("n_forget"),
+            "dataset_label": record.labels.get("dataset"),
+            "reason": record.reason,
+        }
+        for record, found in zip(records, configurations, strict=True)
+    ]
+    columns = ["status", *KEYS, "n_forget", *swept, *(f"{name}_hash" for name in hashed)]
+    frame = pd.DataFrame(rows, columns=[*columns, *measures, "dataset_label", "reason"])
+    frame = frame.astype({"n_forget": "Int64", **dict.fromkeys(["forget_ratio", *measures], float)})
+    for name in swept:
+        # An option that some runs lack would turn from 4 into 4.0.
+        frame[name] = pd.array([found.get(name) for found in configurations])
+    return frame
+
+
+def _ambiguous_hashes(records: Sequence[Record]) -> list[str]:
+    """The hashes that differ where the configuration does not explain it."""
+    seen: dict[tuple[Any, ...], set[str]] = defaultdict(set)
+    for record in records:
+        spec = record.spec
+        scopes = {
+            "data": json.dumps([spec.dataset, spec.section(spec.dataset)], sort_keys=True),
+            "request": spec.digest,
+            "code": (spec.dataset, spec.model, spec.method, spec.split, spec.forget, spec.audit),
+        }
+        for name, scope in scopes.items():
+            if name in record.hashes:
+                seen[name, scope].add(record.hashes[name])
+    return list(dict.fromkeys(name for (name, _), hashes in seen.items() if len(hashes) > 1))

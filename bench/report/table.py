@@ -1,0 +1,169 @@
+"""A table, and its forms as booktabs LaTeX, Markdown and CSV."""
+
+import csv
+import io
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bench.report import markup
+from bench.storage import write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: A float cannot break across pages, so a longer table is set as several.
+ROWS_PER_FLOAT = 36
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`text` is shown; `value` and `interval` go into the CSV, unrounded."""
+
+    text: str = "–"
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    best: bool = False
+    #: Letters of the table's notes, set as a superscript.
+    marks: str = ""
+
+
+@dataclass
+class Table:
+    """All text is plain text. A column of `str` is set left, one with a number set right."""
+
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    notes: Sequence[str] = field(default_factory=list)
+    #: Whether runs of rows with the same first cell are blocks, ruled off from each other.
+    grouped: bool = False
+
+    def __post_init__(self) -> None:
+        for row in self.rows:
+            if len(row) != len(self.columns):
+                raise ValueError(f"A row has {len(row)} cells for {len(self.columns)} columns.")
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[Cell(c) if isinstance(c, str) else c for c in row] for row in self.rows]
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds a number."""
+        cells = self.cells
+        return [any(row[i].value is not None for row in cells) for i in range(len(self.columns))]
+
+    @property
+    def blocks(self) -> list[list[list[Cell]]]:
+        runs = itertools.groupby(self.cells, lambda row: row[0].text if self.grouped else "")
+        return [list(rows) for _, rows in runs]
+
+
+def to_markdown(table: Table) -> str:
+    def shown(cell: Cell) -> str:
+        text = markup.markdown(cell.text)
+        marks = f" ({markup.markdown(cell.marks)})" if cell.marks else ""
+        return (f"**{text}**" if cell.best else text) + marks
+
+    grid = [
+        [markup.markdown(column) for column in table.columns],
+        ["---:" if numeric else ":---" for numeric in table.numeric],
+        *([shown(cell) for cell in row] for row in table.cells),
+    ]
+    body = "\n".join(f"| {' | '.join(row)} |" for row in grid)
+    notes = "\n".join(f"- {markup.markdown(note)}" for note in table.notes)
+    return "\n\n".join(filter(None, [markup.markdown(table.caption), body, notes])) + "\n"
+
+
+def to_latex(table: Table) -> str:
+    """Floats to `\\input`. They need the packages booktabs and graphicx."""
+    floats: list[list[list[list[Cell]]]] = [[]]
+    for block in table.blocks:
+        for start in range(0, len(block), ROWS_PER_FLOAT):
+            part = block[start : start + ROWS_PER_FLOAT]
+            if sum(map(len, floats[-1])) + len(part) > ROWS_PER_FLOAT:
+                floats.append([])
+            floats[-1].append(part)
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
+    for number, blocks in enumerate(floats):
+        lines += _latex_float(table, blocks, " (continued)" if number else "")
+    return "\n".join(lines) + "\n"
+
+
+def _latex_float(table: Table, blocks: list[list[list[Cell]]], suffix: str) -> list[str]:
+    def shown(cell: Cell) -> str:
+        text = markup.latex(cell.text)
+        marks = rf"\textsuperscript{{{markup.latex(cell.marks)}}}" if cell.marks else ""
+        return (rf"\textbf{{{text}}}" if cell.best else text) + marks
+
+    lines = [
+        r"\begin{table*}[tp]",
+        r"\centering\small",
+        rf"\caption{{{markup.latex(table.caption + suffix)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
+        r"\toprule",
+        " & ".join(map(markup.latex, table.columns)) + r" \\",
+    ]
+    for block in blocks:
+        lines.append(r"\midrule\relax")
+        for number, row in enumerate(block):
+            first = "" if table.grouped and number else shown(row[0])
+            lines.append(" & ".join([first, *map(shown, row[1:])]) + r" \\")
+    lines += [r"\bottomrule", r"\end{tabular}}"]
+    if table.notes:
+        notes = "\n".join(map(markup.latex, table.notes))
+        lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}")
+    return [*lines, r"\end{table*}"]
+
+
+def to_csv(table: Table) -> str:
+    """Numbers as numbers. A column with intervals is followed by its `low` and `high`."""
+    cells = table.cells
+    header: list[str] = []
+    rows: list[list[Any]] = [[] for _ in cells]
+    for i, column in enumerate(table.columns):
+        bounded = any(row[i].interval for row in cells)
+        header += [column, f"{column} low", f"{column} high"] if bounded else [column]
+        for fields, row in zip(rows, cells, strict=True):
+            cell = row[i]
+            text = None if cell.text == Cell.text else cell.text
+            fields.append(text if cell.value is None else cell.value)
+            if bounded:
+                fields += cell.interval or (None, None)
+    return _csv(header, rows)
+
+
+def write_table(table: Table, stem: Path) -> list[Path]:
+    """Write `stem` + `.tex`, `.md` and `.csv`."""
+    paths = []
+    for end, form in ((".tex", to_latex), (".md", to_markdown), (".csv", to_csv)):
+        paths.append(stem.with_name(stem.name + end))
+        write_text(paths[-1], form(table))
+    return paths
+
+
+def write_csv(path: Path, rows: "pd.DataFrame | Sequence[Mapping[str, Any]]") -> None:
+    """Write a frame, or a mapping per row. What is missing is left empty."""
+    if isinstance(rows, Sequence):
+        header = list(dict.fromkeys(name for row in rows for name in row))
+        values = [[row.get(name) for name in header] for row in rows]
+    else:
+        header = [str(name) for name in rows.columns]
+        values = rows.to_numpy(dtype=object, na_value=None).tolist()
+    write_text(path, _csv(header, values))
+
+
+def _csv(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    def safe(value: Any) -> Any:
+        if isinstance(value, float) and math.isnan(value):
+            return None
+        return markup.spreadsheet(value.replace("\r", " ")) if isinstance(value, str) else value
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(safe, row) for row in [header, *rows])
+    return text.getvalue()
