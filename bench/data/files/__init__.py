@@ -1,0 +1,1 @@
+"""One reader for interactions, test files, forget lists and item categories."""

@@ -1,0 +1,113 @@
+"""The cache of parsed data sets.
+
+An entry is valid for the bytes of its files, its options and the source of the reader. File
+times are not trusted, since an edit can keep both size and time.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench import hashing, storage
+from bench.data.dataset import Data
+from bench.data.ids import Ids
+from bench.data.interactions import Interactions
+from bench.errors import InputError
+
+FORMAT = 1
+_SLICE = 16 << 20
+
+
+def cached(folder: Path, files: Sequence[Path], options: Any, parse: Callable[[], Data]) -> Data:
+    """`parse()`, which depends on `files` and the JSON value `options`, or its stored result."""
+    # Named by where it comes from, so that an edited file replaces its entry.
+    name = hashing.digest([str(file.absolute()) for file in files], options)
+    entry = folder / "data" / f"{name}.safetensors"
+    stamps = _stamps(files)
+    source = Path(parse.__code__.co_filename)
+    caller = source.read_bytes() if source.is_file() else b""
+    key = hashing.digest(FORMAT, _reader(), caller, options, [content_hash(f) for f in files])
+    with suppress(InputError, KeyError):
+        arrays, about = storage.load_arrays(entry)
+        if about["key"] == key:
+            return _restored(arrays, about)
+    data = parse()
+    if _stamps(files) == stamps:
+        # A full or read-only cache folder costs time, not the run.
+        with suppress(OSError):
+            _store(entry, key, data)
+    return data
+
+
+def content_hash(path: Path) -> str:
+    """A hash of a file's bytes, taken in slices on several cores."""
+
+    def of_slice(start: int) -> str:
+        with path.open("rb") as file:
+            file.seek(start)
+            return hashlib.sha256(file.read(_SLICE)).hexdigest()
+
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            return hashing.digest(list(pool.map(of_slice, range(0, path.stat().st_size, _SLICE))))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _stamps(files: Sequence[Path]) -> list[tuple[int, int]]:
+    return [(stat.st_size, stat.st_mtime_ns) for stat in (file.stat() for file in files)]
+
+
+@cache
+def _reader() -> str:
+    here = Path(__file__).parent
+    modules = ("parsed", "merge", "ids", "interactions", "download")
+    sources = [*sorted(here.glob("files/*.py")), *(here / f"{name}.py" for name in modules)]
+    libraries = [version(name) for name in ("numpy", "pandas", "pyarrow")]
+    return hashing.digest(libraries, *(source.read_bytes() for source in sources))
+
+
+def _store(entry: Path, key: str, data: Data) -> None:
+    pairs = data.interactions
+    # The ids go among the arrays: a safetensors header is limited in size.
+    ids = json.dumps([pairs.user_ids.names, pairs.item_ids.names, list(data.categories)])
+    arrays = {
+        "users": pairs.users,
+        "items": pairs.items,
+        "ratings": pairs.ratings,
+        "times": pairs.times,
+        "given_test": data.given_test,
+        "ids": np.frombuffer(ids.encode(), np.uint8),
+        "members": np.concatenate([np.empty(0, np.int32), *data.categories.values()]),
+        "sizes": np.array([len(rows) for rows in data.categories.values()], np.int64),
+    }
+    present = {name: array for name, array in arrays.items() if array is not None}
+    storage.save_arrays(entry, present, {"key": key, "label": data.label, "notes": data.notes})
+
+
+def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
+    users, items, categories = json.loads(arrays["ids"].tobytes())
+    pairs = Interactions(
+        arrays["users"],
+        arrays["items"],
+        Ids(users),
+        Ids(items),
+        arrays.get("ratings"),
+        arrays.get("times"),
+    )
+    members = np.split(arrays["members"], np.cumsum(arrays["sizes"]))[:-1]
+    return Data(
+        pairs,
+        arrays.get("given_test"),
+        dict(zip(categories, members, strict=True)),
+        about["label"],
+        tuple(about["notes"]),
+    )
