@@ -1,0 +1,96 @@
+"""The model `svd`: PureSVD on implicit feedback, or the SVD of mean-filled ratings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bench.arrays import Arrays, Floats, frozen
+from bench.data.interactions import Interactions
+from bench.errors import InputError
+from bench.models.fitted import Factors, require_finite
+from bench.models.model import Model
+from bench.models.svd.matrices import item_means, training_matrix
+from bench.models.svd.solvers import Triplets, converged
+from bench.options import option
+
+Feedback = Literal["implicit", "explicit"]
+DEFAULT_RANKS = {"implicit": 32, "explicit": 13}
+
+
+@dataclass(frozen=True)
+class SvdOptions:
+    rank: int | None = option(
+        None, "singular triplets that score; null is 32, or 13 if explicit", at_least=1
+    )
+    feedback: Feedback = option("implicit", "implicit ranks items; explicit predicts ratings")
+    spare: int = option(10, "further triplets, kept only to unlearn more exactly", at_least=0)
+
+
+class SvdFactors(Factors):
+    """Scores are the unclipped entries of U Σ Vᵀ, cut to the first `rank` triplets."""
+
+    def __init__(self, triplets: Triplets, rank: int, means: Floats | None) -> None:
+        left, values, right = map(frozen, (triplets.left, triplets.values, triplets.right))
+        require_finite("The SVD", values)
+        self.triplets, self.rank = Triplets(left, values, right), rank
+        #: What fills each item's missing ratings; None for implicit feedback.
+        self.means = None if means is None else frozen(means)
+        # U √Σ and V √Σ put users and items on one scale, for pictures.
+        roots = np.sqrt(np.where(values[:rank] > 0, values[:rank], 1))
+        super().__init__(left[:, :rank] / roots, right[:, :rank] * roots)
+
+    def arrays(self) -> Arrays:
+        return dict(vars(self.triplets)) | ({} if self.means is None else {"means": self.means})
+
+
+class Svd(Model[SvdOptions]):
+    """Truncated SVD of the interactions (PureSVD), or of the ratings filled with item means."""
+
+    name = "svd"
+    label = "SVD"
+    Options = SvdOptions
+
+    @property
+    def explicit(self) -> bool:
+        return self.options.feedback == "explicit"
+
+    @property
+    def rank(self) -> int:
+        return self.options.rank or DEFAULT_RANKS[self.options.feedback]
+
+    def check(self, train: Interactions) -> None:
+        self.check_feedback(train, self.name)
+        self.check_rank(train, self.name)
+
+    def check_feedback(self, train: Interactions, section: str) -> None:
+        """`section` is the plugin under whose name the user set the option."""
+        if self.explicit and train.ratings is None:
+            raise InputError(
+                f"{section}.feedback=explicit needs ratings, and this data has none. "
+                f"Use {section}.feedback=implicit, or data with a rating column."
+            )
+
+    def check_rank(self, train: Interactions, section: str) -> None:
+        if self.rank >= (side := min(train.n_users, train.n_items)):
+            raise InputError(
+                f"{section}.rank must be below {side}, as the data has {train.n_users} users and "
+                f"{train.n_items} items; {'got' if self.options.rank else 'its default is'} "
+                f"{self.rank}."
+            )
+
+    def memory(self, train: Interactions) -> int:
+        return 8 * (self._triplets(train) + self.rank) * (train.n_users + train.n_items)
+
+    def fit(self, train: Interactions) -> SvdFactors:
+        self.check(train)
+        means = item_means(train) if self.explicit else None
+        triplets = converged(training_matrix(train, means), self._triplets(train), self.seed)
+        return SvdFactors(triplets, self.rank, means)
+
+    def restore(self, arrays: Arrays) -> SvdFactors:
+        triplets = Triplets(arrays["left"], arrays["values"], arrays["right"])
+        return SvdFactors(triplets, self.rank, arrays.get("means"))
+
+    def _triplets(self, train: Interactions) -> int:
+        return min(self.rank + self.options.spare, train.n_users, train.n_items)

@@ -1,0 +1,220 @@
+"""Releases perturbed rating data in batches, after Wang and Zhang (2012) and Lu and Du (2017).
+
+What is released is a truncated SVD of the filled and noisy ratings, clipped to their range. It
+gives no formal privacy guarantee.
+"""
+
+import secrets
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Floats, frozen
+from bench.errors import InputError
+from bench.measures.ratings import Privacy, rating_privacy
+from bench.models.svd.dense import DenseSvd
+from bench.options import build, option, values_of
+from bench.storage import check_format, load_arrays, save_arrays
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ReleaseOptions:
+    rank: int = option(13, "singular triplets kept", at_least=1)
+    low: float = option(1.0, "the lowest rating of the scale")
+    high: float = option(5.0, "the highest rating of the scale")
+    noise_mean: float = option(0.0, "mean of the Gaussian noise on every appended cell")
+    noise_std: float = option(0.0, "standard deviation of that noise", at_least=0)
+    recompute_above: float | None = option(
+        0.5,
+        "share of the cells, appended since the last full SVD, that calls for a new one",
+        at_least=0,
+        below=1,
+    )
+    #: Whoever knows the seed can draw the noise again, so it has no fixed default.
+    seed: int = field(default_factory=lambda: secrets.randbits(63))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Release:
+    """All ratings so far, and the SVD that stands in for them. Make one with `start`.
+
+    Ratings are dense users × items arrays with NaN where there is none. A release never changes:
+    `add_users` and `add_items` return a new one. Only `matrix()` and `batch()` are for publishing.
+    """
+
+    options: ReleaseOptions
+    ratings: Floats
+    svd: DenseSvd
+    #: What fills each item's missing ratings in the next batch of users.
+    means: Floats
+    #: The shape of the start matrix, which gets no noise.
+    first_shape: tuple[int, int]
+    #: The number of cells at the last full SVD.
+    decomposed: int
+    #: The row and the column at which the latest batch begins.
+    batch_corner: tuple[int, int] = (0, 0)
+
+    @classmethod
+    def start(cls, ratings: Any, **options: Any) -> "Release":
+        """The full SVD of the first ratings. `options` are the fields of `ReleaseOptions`."""
+        chosen = build(ReleaseOptions, options)
+        if chosen.low >= chosen.high:
+            raise InputError(f"low must be below high; got {chosen.low:g} and {chosen.high:g}.")
+        table = _table(ratings, chosen)
+        if chosen.rank >= min(table.shape):
+            raise InputError(
+                f"rank must be below {min(table.shape)}, as the start matrix has {len(table)} "
+                f"users and {table.shape[1]} items; got {chosen.rank}."
+            )
+        if np.isnan(table).all():
+            raise InputError("The start matrix holds no rating.")
+        means = _item_means(table)
+        svd = DenseSvd.of(_filled(table, means), chosen.rank)
+        return cls(chosen, table, svd, means, (len(table), table.shape[1]), table.size)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.svd.u), len(self.svd.v)
+
+    @property
+    def appended_share(self) -> float:
+        """The share of the cells that came after the last full SVD: 0 just after one."""
+        return 1 - self.decomposed / self.ratings.size
+
+    def add_users(self, ratings: Any) -> "Release":
+        """The release with these rows appended. They have one column per item so far."""
+        m, n = self.shape
+        table = _table(ratings, self.options, columns=n)
+        grown = replace(self, ratings=frozen(np.vstack([self.ratings, table])), batch_corner=(m, 0))
+        if grown._due:
+            return grown.recomputed()
+        # The paper weights the old mean by the number of rows, not by the item's ratings.
+        means = (m * self.means + np.nansum(table, axis=0)) / (m + (~np.isnan(table)).sum(axis=0))
+        rows = _filled(table, means) + self._noise((m, 0), table.shape)
+        return replace(grown, svd=self.svd.with_rows(rows), means=means)
+
+    def add_items(self, ratings: Any) -> "Release":
+        """The release with these columns appended. They have one row per user so far."""
+        m, n = self.shape
+        table = _table(ratings, self.options, rows=m)
+        grown = replace(self, ratings=frozen(np.hstack([self.ratings, table])), batch_corner=(0, n))
+        if grown._due:
+            return grown.recomputed()
+        means = _item_means(table)
+        columns = _filled(table, means) + self._noise((0, n), table.shape)
+        return replace(
+            grown, svd=self.svd.with_columns(columns), means=np.append(self.means, means)
+        )
+
+    def recomputed(self) -> "Release":
+        """The full SVD of all ratings, filled with their exact means.
+
+        Appended cells get the noise they had: fresh draws could be averaged away.
+        """
+        means = _item_means(self.ratings)
+        noise = self._noise((0, 0), self.ratings.shape)
+        noise[: self.first_shape[0], : self.first_shape[1]] = 0
+        svd = DenseSvd.of(_filled(self.ratings, means) + noise, self.options.rank)
+        return replace(self, svd=svd, means=means, decomposed=self.ratings.size)
+
+    def matrix(self) -> Floats:
+        """The perturbed ratings of all users and items, from the current factors."""
+        return np.clip(self.svd.block(), self.options.low, self.options.high)
+
+    def batch(self) -> Floats:
+        """The part of `matrix()` that the latest call added."""
+        row, column = self.batch_corner
+        block = self.svd.block(slice(row, None), slice(column, None))
+        return np.clip(block, self.options.low, self.options.high)
+
+    def mae(self, test: Any) -> float:
+        """The mean absolute error of `matrix()` on held-out ratings of the same shape."""
+        table = _table(test, self.options, *self.shape)
+        if not (known := ~np.isnan(table)).any():
+            raise InputError("The test matrix holds no rating.")
+        return float(np.abs(self.matrix()[known] - table[known]).mean())
+
+    def privacy(self) -> Privacy:
+        """Privacy level and loss of `matrix()`, over the cells that hold a rating."""
+        known, scale = ~np.isnan(self.ratings), (self.options.low, self.options.high)
+        return rating_privacy(self.ratings[known], self.matrix()[known], *scale)
+
+    def save(self, path: str | Path) -> None:
+        """Keep the state for the next batch. The file holds the true ratings and the seed."""
+        about = {
+            "release_format": FORMAT,
+            "options": values_of(self.options),
+            "first_shape": self.first_shape,
+            "decomposed": self.decomposed,
+            "batch_corner": self.batch_corner,
+        }
+        arrays = {"ratings": self.ratings, "means": self.means, **vars(self.svd)}
+        save_arrays(Path(path), arrays, about)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Release":
+        arrays, about = load_arrays(Path(path))
+        if "release_format" not in about:
+            raise InputError(f"{path} was not saved by Release.save.")
+        check_format(Path(path), about["release_format"], FORMAT)
+        return cls(
+            build(ReleaseOptions, about["options"]),
+            frozen(arrays["ratings"]),
+            DenseSvd(arrays["u"], arrays["values"], arrays["v"]),
+            arrays["means"],
+            tuple(about["first_shape"]),
+            about["decomposed"],
+            tuple(about["batch_corner"]),
+        )
+
+    @property
+    def _due(self) -> bool:
+        limit = self.options.recompute_above
+        return limit is not None and self.appended_share > limit
+
+    def _noise(self, corner: tuple[int, int], shape: tuple[int, ...]) -> Floats:
+        noise = np.full(shape, self.options.noise_mean)
+        if self.options.noise_std:
+            rows, columns = (at + np.arange(size) for at, size in zip(corner, shape, strict=True))
+            purpose = hashing.key(self.options.seed, "release noise")
+            noise += self.options.noise_std * hashing.normal(purpose, rows[:, None], columns)
+        return noise
+
+
+def _table(
+    ratings: Any, options: ReleaseOptions, rows: int | None = None, columns: int | None = None
+) -> Floats:
+    """A checked copy of the user's ratings."""
+    expected = "Ratings must be a dense users × items array of numbers, with NaN for none"
+    try:
+        # A copy, since the caller may fill the same array with the next batch.
+        table = np.ma.array(ratings, np.float64, copy=True).filled(np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{expected}: {error}") from error
+    if table.ndim != 2 or not table.size:
+        raise InputError(f"{expected}; got the shape {table.shape}.")
+    for what, wanted, got in zip(("users", "items"), (rows, columns), table.shape, strict=True):
+        if wanted not in (None, got):
+            raise InputError(f"The release has {wanted} {what}, and these ratings have {got}.")
+    if (outside := (table < options.low) | (table > options.high)).any():
+        row, column = np.argwhere(outside)[0]
+        raise InputError(
+            f"The rating {table[row, column]:g} in row {row}, column {column} lies outside "
+            f"low={options.low:g} to high={options.high:g}. A missing rating is NaN."
+        )
+    return frozen(table)
+
+
+def _item_means(ratings: Floats) -> Floats:
+    """As in the paper, 0 for an item that has no rating."""
+    means: Floats = np.nansum(ratings, axis=0) / np.maximum((~np.isnan(ratings)).sum(axis=0), 1)
+    return means
+
+
+def _filled(ratings: Floats, means: Floats) -> Floats:
+    return np.where(np.isnan(ratings), means, ratings)

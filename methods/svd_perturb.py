@@ -1,0 +1,79 @@
+"""SVD-perturb, adapted to unlearning.
+
+Lu and Du (2017) only append rows and columns to a truncated SVD (see `bench.models.svd.release`).
+Both ways of deleting from one are ours, and neither gives a formal privacy guarantee.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bench import hashing
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.errors import Unsupported
+from bench.method import Method
+from bench.models.fitted import Fitted
+from bench.models.svd.matrices import (
+    Matrix,
+    change,
+    corrected_means,
+    sparse_matrix,
+    training_matrix,
+)
+from bench.models.svd.model import Feedback, Svd, SvdFactors
+from bench.models.svd.solvers import downdate, refine
+from bench.options import option
+
+
+@dataclass(frozen=True)
+class SvdPerturbOptions:
+    mode: Literal["downdate", "refine"] = option(
+        "downdate", "downdate subtracts the change from the factors; refine reads all retained data"
+    )
+    sweeps: int = option(2, "multiplications of the item basis by MᵀM", at_least=1)
+    noise_mean: float = option(0.0, "mean of the Gaussian noise on the forgotten cells")
+    noise_std: float = option(0.0, "standard deviation of that noise", at_least=0)
+    feedback: Feedback | None = option(None, "sets svd.feedback")
+    rank: int | None = option(None, "sets svd.rank", at_least=1)
+
+
+class SvdPerturb(Method[SvdPerturbOptions]):
+    """Updates a truncated SVD for the deleted entries, with optional noise (our adaptation)."""
+
+    name = "svd_perturb"
+    label = "SVD-perturb"
+    Options = SvdPerturbOptions
+    own_model = "svd"
+    remark = "Unlearning by SVD updates is our adaptation: the paper only appends rows and columns."
+
+    @classmethod
+    def model_options(cls, options: SvdPerturbOptions) -> dict[str, Any]:
+        forwarded = {"feedback": options.feedback, "rank": options.rank}
+        return {name: value for name, value in forwarded.items() if value is not None}
+
+    def check(self, train: Interactions) -> None:
+        model = self.model
+        if not isinstance(model, Svd):
+            raise Unsupported(f"{self.name} needs the model svd, not {model.name}")
+        model.check_feedback(train, self.name if self.options.feedback else model.name)
+        model.check_rank(train, self.name if self.options.rank else model.name)
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        if not isinstance(fitted, SvdFactors):
+            raise Unsupported(f"{self.name} needs a state of the model svd")
+        if not len(request):
+            return fitted
+        means = None if fitted.means is None else corrected_means(request, fitted.means)
+        if self.options.mode == "downdate":
+            solve, matrix = downdate, change(request, fitted.means)
+        else:
+            solve, matrix = refine, training_matrix(retained, means)
+        triplets = solve(fitted.triplets, self._noisy(matrix, request.pairs), self.options.sweeps)
+        return SvdFactors(triplets, fitted.rank, means)
+
+    def _noisy(self, matrix: Matrix, pairs: Interactions) -> Matrix:
+        mean, std = self.options.noise_mean, self.options.noise_std
+        if not (mean or std):
+            return matrix
+        draws = hashing.normal(hashing.key(self.seed, "svd noise"), pairs.users, pairs.items)
+        return matrix.plus_sparse(sparse_matrix(pairs, mean + std * draws))
