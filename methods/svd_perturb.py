@@ -20,7 +20,7 @@ from bench.models.svd.matrices import (
     sparse_matrix,
     training_matrix,
 )
-from bench.models.svd.model import Feedback, Svd, SvdFactors
+from bench.models.svd.model import Svd, SvdFactors
 from bench.models.svd.solvers import downdate, refine
 from bench.options import option
 
@@ -33,7 +33,7 @@ class SvdPerturbOptions:
     sweeps: int = option(2, "multiplications of the item basis by MᵀM", at_least=1)
     noise_mean: float = option(0.0, "mean of the Gaussian noise on the forgotten cells")
     noise_std: float = option(0.0, "standard deviation of that noise", at_least=0)
-    feedback: Feedback | None = option(None, "sets svd.feedback")
+    feedback: Literal["implicit", "explicit"] | None = option(None, "sets svd.feedback")
     rank: int | None = option(None, "sets svd.rank", at_least=1)
 
 

@@ -100,7 +100,7 @@ def rating_measures(fitted: Fitted, train: Interactions, test: Interactions) -> 
         require_finite("Predicting ratings", scores)
         return np.clip(scores, low, high)
 
-    measures = {}
+    measures: dict[str, float] = {}
     if len(test):
         errors = predicted(test) - test.ratings
         measures |= {"mae": float(np.abs(errors).mean()), "rmse": float(np.mean(errors**2) ** 0.5)}

@@ -35,20 +35,18 @@ class DenseSvd:
         """These rows and columns of U Σ Vᵀ."""
         return (self.u[rows] * self.values) @ self.v[columns].T
 
-    def with_rows(self, rows: Floats) -> "DenseSvd":
-        """The SVD of U Σ Vᵀ with the rows T below it, cut to the same rank.
+    def with_rows(self, rows: Floats, rank: int) -> "DenseSvd":
+        """The SVD of U Σ Vᵀ with the rows T below it, cut to `rank`.
 
         The paper factors (I − V Vᵀ) Tᵀ = Q R and decomposes the core [[Σ, 0], [T V, Rᵀ]]. One QR
         of [V, Tᵀ] gives the same core, and a basis [V, Q] that stays orthonormal when T adds
         fewer directions than it has rows.
         """
-        rank = len(self.values)
+        k = len(self.values)
         basis, r = scipy.linalg.qr(np.hstack([self.v, rows.T]), mode="economic")
-        r[:, :rank] *= self.values
+        r[:, :k] *= self.values
         core = DenseSvd.of(r.T, rank)
-        return DenseSvd(
-            np.vstack([self.u @ core.u[:rank], core.u[rank:]]), core.values, basis @ core.v
-        )
+        return DenseSvd(np.vstack([self.u @ core.u[:k], core.u[k:]]), core.values, basis @ core.v)
 
-    def with_columns(self, columns: Floats) -> "DenseSvd":
-        return self.transposed().with_rows(columns.T).transposed()
+    def with_columns(self, columns: Floats, rank: int) -> "DenseSvd":
+        return self.transposed().with_rows(columns.T, rank).transposed()

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from bench.arrays import Floats
+from bench.arrays import Array, Floats
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 
@@ -111,10 +111,11 @@ def change(request: Request, means: Floats | None) -> Matrix:
     return Matrix.filled(csc_array(columns, shape=(train.n_users, train.n_items)).tocsr(), shift)
 
 
-def _means(sums: Floats, counts: Any) -> Floats:
+def _means(sums: Array, counts: Array) -> Floats:
     rated = counts > 0
     overall = sums[rated].sum() / max(1, counts.sum())
-    return np.where(rated, sums / np.maximum(counts, 1), overall)
+    means: Floats = np.where(rated, sums / np.maximum(counts, 1), overall)
+    return means
 
 
 def _ratings(data: Interactions) -> Floats:

@@ -14,7 +14,6 @@ from bench.models.svd.matrices import item_means, training_matrix
 from bench.models.svd.solvers import Triplets, converged
 from bench.options import option
 
-Feedback = Literal["implicit", "explicit"]
 DEFAULT_RANKS = {"implicit": 32, "explicit": 13}
 
 
@@ -23,7 +22,9 @@ class SvdOptions:
     rank: int | None = option(
         None, "singular triplets that score; null is 32, or 13 if explicit", at_least=1
     )
-    feedback: Feedback = option("implicit", "implicit ranks items; explicit predicts ratings")
+    feedback: Literal["implicit", "explicit"] = option(
+        "implicit", "implicit ranks items; explicit predicts ratings"
+    )
     spare: int = option(10, "further triplets, kept only to unlearn more exactly", at_least=0)
 
 

@@ -4,10 +4,12 @@ What is released is a truncated SVD of the filled and noisy ratings, clipped to 
 gives no formal privacy guarantee.
 """
 
+import math
 import secrets
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +41,14 @@ class ReleaseOptions:
     seed: int = field(default_factory=lambda: secrets.randbits(63))
 
 
+class Batch(NamedTuple):
+    """Ratings as they came in, and the row and the column at which they begin."""
+
+    row: int
+    column: int
+    ratings: Floats
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Release:
     """All ratings so far, and the SVD that stands in for them. Make one with `start`.
@@ -48,16 +58,13 @@ class Release:
     """
 
     options: ReleaseOptions
-    ratings: Floats
+    #: The start matrix first. They are kept for full recomputations and the privacy measures.
+    batches: tuple[Batch, ...]
     svd: DenseSvd
     #: What fills each item's missing ratings in the next batch of users.
     means: Floats
-    #: The shape of the start matrix, which gets no noise.
-    first_shape: tuple[int, int]
     #: The number of cells at the last full SVD.
     decomposed: int
-    #: The row and the column at which the latest batch begins.
-    batch_corner: tuple[int, int] = (0, 0)
 
     @classmethod
     def start(cls, ratings: Any, **options: Any) -> "Release":
@@ -75,41 +82,49 @@ class Release:
             raise InputError("The start matrix holds no rating.")
         means = _item_means(table)
         svd = DenseSvd.of(_filled(table, means), chosen.rank)
-        return cls(chosen, table, svd, means, (len(table), table.shape[1]), table.size)
+        return cls(chosen, (Batch(0, 0, table),), svd, means, table.size)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.svd.u), len(self.svd.v)
+        row, column, ratings = self.batches[-1]
+        return row + len(ratings), column + ratings.shape[1]
+
+    @cached_property
+    def ratings(self) -> Floats:
+        """The true ratings of all users and items."""
+        whole = np.empty(self.shape)
+        for row, column, ratings in self.batches:
+            whole[row : row + len(ratings), column : column + ratings.shape[1]] = ratings
+        return frozen(whole)
 
     @property
     def appended_share(self) -> float:
         """The share of the cells that came after the last full SVD: 0 just after one."""
-        return 1 - self.decomposed / self.ratings.size
+        return 1 - self.decomposed / math.prod(self.shape)
 
     def add_users(self, ratings: Any) -> "Release":
         """The release with these rows appended. They have one column per item so far."""
         m, n = self.shape
         table = _table(ratings, self.options, columns=n)
-        grown = replace(self, ratings=frozen(np.vstack([self.ratings, table])), batch_corner=(m, 0))
+        grown = replace(self, batches=(*self.batches, Batch(m, 0, table)))
         if grown._due:
             return grown.recomputed()
         # The paper weights the old mean by the number of rows, not by the item's ratings.
         means = (m * self.means + np.nansum(table, axis=0)) / (m + (~np.isnan(table)).sum(axis=0))
         rows = _filled(table, means) + self._noise((m, 0), table.shape)
-        return replace(grown, svd=self.svd.with_rows(rows), means=means)
+        return replace(grown, svd=self.svd.with_rows(rows, self.options.rank), means=means)
 
     def add_items(self, ratings: Any) -> "Release":
         """The release with these columns appended. They have one row per user so far."""
         m, n = self.shape
         table = _table(ratings, self.options, rows=m)
-        grown = replace(self, ratings=frozen(np.hstack([self.ratings, table])), batch_corner=(0, n))
+        grown = replace(self, batches=(*self.batches, Batch(0, n, table)))
         if grown._due:
             return grown.recomputed()
         means = _item_means(table)
         columns = _filled(table, means) + self._noise((0, n), table.shape)
-        return replace(
-            grown, svd=self.svd.with_columns(columns), means=np.append(self.means, means)
-        )
+        svd = self.svd.with_columns(columns, self.options.rank)
+        return replace(grown, svd=svd, means=np.append(self.means, means))
 
     def recomputed(self) -> "Release":
         """The full SVD of all ratings, filled with their exact means.
@@ -118,7 +133,8 @@ class Release:
         """
         means = _item_means(self.ratings)
         noise = self._noise((0, 0), self.ratings.shape)
-        noise[: self.first_shape[0], : self.first_shape[1]] = 0
+        m, n = self.batches[0].ratings.shape
+        noise[:m, :n] = 0
         svd = DenseSvd.of(_filled(self.ratings, means) + noise, self.options.rank)
         return replace(self, svd=svd, means=means, decomposed=self.ratings.size)
 
@@ -128,7 +144,7 @@ class Release:
 
     def batch(self) -> Floats:
         """The part of `matrix()` that the latest call added."""
-        row, column = self.batch_corner
+        row, column, _ = self.batches[-1]
         block = self.svd.block(slice(row, None), slice(column, None))
         return np.clip(block, self.options.low, self.options.high)
 
@@ -149,12 +165,11 @@ class Release:
         about = {
             "release_format": FORMAT,
             "options": values_of(self.options),
-            "first_shape": self.first_shape,
             "decomposed": self.decomposed,
-            "batch_corner": self.batch_corner,
+            "corners": [(batch.row, batch.column) for batch in self.batches],
         }
-        arrays = {"ratings": self.ratings, "means": self.means, **vars(self.svd)}
-        save_arrays(Path(path), arrays, about)
+        batches = {f"batch.{at}": batch.ratings for at, batch in enumerate(self.batches)}
+        save_arrays(Path(path), {"means": self.means, **vars(self.svd), **batches}, about)
 
     @classmethod
     def load(cls, path: str | Path) -> "Release":
@@ -164,12 +179,13 @@ class Release:
         check_format(Path(path), about["release_format"], FORMAT)
         return cls(
             build(ReleaseOptions, about["options"]),
-            frozen(arrays["ratings"]),
+            tuple(
+                Batch(row, column, frozen(arrays[f"batch.{at}"]))
+                for at, (row, column) in enumerate(about["corners"])
+            ),
             DenseSvd(arrays["u"], arrays["values"], arrays["v"]),
             arrays["means"],
-            tuple(about["first_shape"]),
             about["decomposed"],
-            tuple(about["batch_corner"]),
         )
 
     @property

@@ -1,0 +1,1 @@
+"""Studies that reproduce a paper, each run by `python -m bench reproduce NAME`."""
