@@ -1,11 +1,83 @@
 """A sweep's results in the terminal."""
 
-from bench.cli.console import say
-from bench.report.results import results_frame
+import textwrap
+
+from rich import box
+from rich.table import Table
+
+from bench.cli.console import out, say
+from bench.measures.catalogue import MEASURES
+from bench.report import caveats
+from bench.report.groups import Group, Scene, scenes_of
+from bench.report.markup import one_line
+from bench.report.merging import distinct
+from bench.report.numbers import shown
+from bench.report.problems import problems, tally
+from bench.report.verdicts import quality_measure, verdict
 from bench.runs.store import Stored
+
+_COLUMNS = {
+    "influence_removed": "Influence\nremoved",
+    "twin_gap_closed": "Twin gap\nclosed",
+    "neighbour_gap_closed": "Neighbour\ngap closed",
+    "unlearn_seconds": "Unlearn\n(s)",
+    "speedup": "Speed-up",
+}
+_RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
 def print_summary(stored: Stored) -> None:
-    """Print the main measures of each run."""
-    columns = ["status", "method", "seed", "ndcg@10", "influence_removed", "twin_gap_closed"]
-    say(results_frame(stored.records)[[*columns, "reason"]].to_string(index=False))
+    """A table and the verdicts for each group of runs, then what was skipped or failed."""
+    records = distinct(stored.records)
+    for scene in scenes_of(records):
+        for group in scene.groups:
+            _print_group(scene, group)
+    for problem in problems(records):
+        print_wrapped(f"{problem.status}: {problem.runs}: {problem.reason}")
+    for message in stored.damaged:
+        say(one_line(f"damaged: {message}"))
+    say(f"{tally(records)}.")
+
+
+def print_wrapped(text: str) -> None:
+    """One item, whose further lines are indented. Piped, it stays one line for `grep`."""
+    line = one_line(text)
+    say(textwrap.fill(line, out.width, subsequent_indent="    ") if out.is_terminal else line)
+
+
+def ruled_table() -> Table:
+    """An empty table with a rule under its headings, in ASCII so that any pipe can take it."""
+    return Table(box=_RULED, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+
+
+def _print_group(scene: Scene, group: Group) -> None:
+    seeds = max(len(series.runs) for series in group.series)
+    over = "one seed" if seeds == 1 else f"means over {seeds} seeds"
+    print_wrapped(f"{scene.title}, {group.ratio} ({over})")
+    quality = quality_measure(group)
+    columns = {quality: MEASURES[quality].label, **_COLUMNS}
+    table = ruled_table()
+    table.add_column("Method", overflow="fold")
+    for heading in columns.values():
+        table.add_column(heading, justify="right", no_wrap=True)
+    notes, usual = caveats.Notes(), caveats.usual_machine(scene)
+    for series in group.series:
+        doubts = [*caveats.about_times(series, usual), *caveats.about_sampling(series)]
+        doubts += [note for name in columns for note in caveats.about_coverage(series, name)]
+        if len(series.runs) < seeds:
+            doubts.append(f"Only {len(series.runs)} of the seeds.")
+        marks = f" ({letters})" if (letters := notes.marks(doubts)) else ""
+        # Doing nothing takes no time, and a speed-up would only be the clock's noise.
+        idle = ("unlearn_seconds", "speedup") if series.role == "original" else ()
+        found = {name: None if name in idle else series.estimate(name) for name in columns}
+        cells = [shown(name, one, interval=False) for name, one in found.items()]
+        table.add_row(one_line(series.label) + marks, *cells)
+    out.print(table)
+    for note in notes.lines:
+        print_wrapped(note)
+    say("")
+    judged = [series for series in group.series if series.role in ("method", "control")]
+    for series in judged:
+        print_wrapped(f"{series.label}: {verdict(group, series)}")
+    if judged:
+        say("")

@@ -154,7 +154,7 @@ def write_csv(path: Path, rows: "pd.DataFrame | Sequence[Mapping[str, Any]]") ->
         values = [[row.get(name) for name in header] for row in rows]
     else:
         header = [str(name) for name in rows.columns]
-        values = rows.to_numpy(dtype=object, na_value=None).tolist()
+        values = rows.to_numpy(dtype=object, na_value=math.nan).tolist()
     write_text(path, _csv(header, values))
 
 

@@ -1,0 +1,94 @@
+"""What a reader must know beside a number, as a table's lettered notes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
+
+from bench.report.groups import Scene, Series
+from bench.report.verdicts import ranked
+from bench.runs.record import Record
+
+
+class Notes:
+    """Gives each distinct note a letter, in order of first use."""
+
+    def __init__(self) -> None:
+        self._letters: dict[str, str] = {}
+
+    def marks(self, texts: Iterable[str]) -> str:
+        """The letters of these notes."""
+        letters = []
+        for text in dict.fromkeys(texts):
+            rounds, place = divmod(len(self._letters), len(ascii_lowercase))
+            letters.append(self._letters.setdefault(text, ascii_lowercase[place] * (rounds + 1)))
+        return ",".join(sorted(letters))
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"({letter}) {text}" for text, letter in self._letters.items()]
+
+
+def about_method(series: Series) -> list[str]:
+    """Its exactness, its own remark, and why it is not ranked."""
+    traits = series.first.traits
+    notes = []
+    if series.role == "method" and traits.get("exactness") == "exact":
+        notes.append("Exact.")
+    if traits.get("exactness") == "exact given its plan":
+        notes.append("Exact given its plan, which was made with the forgotten pairs and is kept.")
+    if remark := traits.get("remark", "").strip():
+        notes.append(remark[0].upper() + remark[1:].removesuffix(".") + ".")
+    if series.role == "control":
+        notes.append("A control that forgets nothing: not ranked.")
+    elif series.role == "method" and not ranked(series):
+        notes.append("Not shown to forget, so not ranked: see its verdict.")
+    return notes
+
+
+def about_reset(series: Series) -> list[str]:
+    if any(run.notes.get("users_reset") for run in series.runs.values()):
+        return ["Owed to the reset of users left with no data, not to the method's own update."]
+    return []
+
+
+def about_sampling(series: Series) -> list[str]:
+    counts = {run.counts.get("users_sampled") for run in series.runs.values()}
+    return [f"Ranked for a sample of {n:,} users." for n in sorted(filter(None, counts))]
+
+
+def about_coverage(series: Series, name: str) -> list[str]:
+    """That a mean leaves out the seeds where the measure is undefined."""
+    n = len(series.values(name))
+    if 0 < n < len(series.runs):
+        return [f"Defined for only {n} of {len(series.runs)} seeds."]
+    return []
+
+
+def machine(record: Record) -> str:
+    found = record.environment
+    threads = found.get("threads")
+    return f"{found.get('cpu', 'an unknown CPU')} with {threads} thread{'s' * (threads != 1)}"
+
+
+def usual_machine(scene: Scene) -> str:
+    """The machine that took most of a scene's times."""
+    runs = (run for g in scene.groups for series in g.series for run in series.runs.values())
+    return Counter(map(machine, runs)).most_common(1)[0][0]
+
+
+def about_times(series: Series, usual: str) -> list[str]:
+    """Why its times may not compare with the others'."""
+    runs: Sequence[Record] = list(series.runs.values())
+    notes = [f"Timed on another machine: {machine(r)}." for r in runs if machine(r) != usual]
+    if any(run.environment.get("shared_cores") for run in runs):
+        notes.append("Timed while other jobs shared the cores.")
+    return notes
+
+
+def about_seeds(series: Iterable[Series]) -> str:
+    """What the means and intervals are over."""
+    counts = sorted({len(one.runs) for one in series})
+    if counts == [1]:
+        return "One seed, so no intervals."
+    span = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
+    return f"Mean and 95% interval over {span} seeds."

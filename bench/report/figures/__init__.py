@@ -1,0 +1,1 @@
+"""The report's figures. Call these inside `paper_style()`."""

@@ -1,0 +1,116 @@
+"""Time and storage as bars. They lie flat, so that every method's name can be read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bench.report import caveats
+from bench.report.figures import panels
+from bench.report.figures.panels import Drawing
+from bench.report.groups import Scene, Series
+from bench.report.numbers import size
+from bench.report.statistics import Estimate
+from bench.report.verdicts import ranked
+
+_ROW = 0.16
+_PARALLEL: dict[str, Any] = {
+    "marker": "D",
+    "linestyle": "",
+    "color": "black",
+    "mfc": "white",
+    "markersize": 3.5,
+}
+
+
+def runtime(scene: Scene) -> Drawing | None:
+    """Seconds per request, with a panel per ratio. Doing nothing has no time worth a bar."""
+    timed = {
+        group: {
+            series: found
+            for series in group.series
+            if series.role != "original" and (found := series.estimate("unlearn_seconds"))
+            if found.mean > 0
+        }
+        for group in scene.groups
+    }
+    timed = {group: bars for group, bars in timed.items() if bars}
+    drawn = [series for bars in timed.values() for series in bars]
+    if not drawn:
+        return None
+    labels = [series.label for series in panels.by_label(drawn)]
+    parallel = {s: found for s in drawn if (found := s.estimate("parallel_seconds")) and found.mean}
+    means = [one.mean for bars in [*timed.values(), parallel] for one in bars.values()]
+    low, high = panels.decades(means)
+    key = Line2D([], [], label="with a machine per shard", **_PARALLEL)
+    figure, axes = panels.grid(
+        len(timed), height=_ROW * len(labels) + 0.55, legend=[key] if parallel else []
+    )
+    usual = caveats.usual_machine(scene)
+    doubts = {series: caveats.about_times(series, usual) for series in drawn}
+    numbers = []
+    for place, (panel, (group, bars)) in enumerate(zip(axes, timed.items(), strict=True)):
+        panel.set(xscale="log", xlim=(low, high), xlabel="Seconds per request")
+        for series, found in bars.items():
+            row = labels.index(series.label)
+            _bar(panel, row, series, found, low)
+            numbers.append(panels.point(group, series, found, measure="unlearn_seconds"))
+            if shards := parallel.get(series):
+                panel.plot(shards.mean, row, **_PARALLEL)
+                numbers.append(panels.point(group, series, shards, measure="parallel_seconds"))
+        doubtful = {series.label for series in drawn if doubts[series]}
+        _name_rows(panel, [n + " †" * (n in doubtful) for n in labels], shown=place % 3 == 0)
+        panels.log_ticks(panel.xaxis)
+        panels.title(panel, panels.panel_name(group))
+    notes = " ".join(dict.fromkeys(f"† {note}" for found in doubts.values() for note in found))
+    caption = f"Time to serve a request on {usual}, on a log scale: {scene.title}."
+    return Drawing(figure, f"{caption} {_key(drawn)} {notes}".strip(), numbers)
+
+
+def storage(scene: Scene) -> Drawing | None:
+    """What each method keeps, at the largest ratio."""
+    group = scene.groups[-1]
+    bars = {s: found for s in group.series if (found := s.estimate("stored_bytes"))}
+    if not bars:
+        return None
+    figure, (panel,) = panels.grid(1, height=_ROW * len(bars) + 0.4)
+    for row, (series, found) in enumerate(bars.items()):
+        error = found.standard_error and found.standard_error / 1e6
+        _bar(panel, row, series, Estimate(found.mean / 1e6, found.n, error), 0)
+        end = (found.mean + (found.half_width or 0)) / 1e6
+        panel.annotate(
+            size(found.mean), (end, row), (2, 0), textcoords="offset points", va="center"
+        )
+    _name_rows(panel, [series.label for series in bars], shown=True)
+    panel.margins(x=0.3)
+    panel.set_xlabel("Stored (MB)")
+    panels.title(panel, panels.panel_name(group))
+    numbers = [panels.point(group, s, found, measure="stored_bytes") for s, found in bars.items()]
+    caption = f"What must be kept to serve and to unlearn: {scene.title}. {_key(list(bars))}"
+    return Drawing(figure, caption, numbers)
+
+
+def _bar(panel: Axes, row: int, series: Series, found: Estimate, start: float) -> None:
+    alpha = 0.35 if _pale(series) else None
+    panel.barh(row, found.mean - start, left=start, height=0.72, alpha=alpha, **series.look.bar())
+    if found.interval:
+        low, high = found.interval
+        panel.plot([max(low, start), high], [row, row], color="black", linewidth=0.8)
+
+
+def _pale(series: Series) -> bool:
+    return series.role in ("method", "control") and not ranked(series)
+
+
+def _key(drawn: Sequence[Series]) -> str:
+    pale = " Pale bars: not shown to forget." if any(map(_pale, drawn)) else ""
+    return caveats.about_seeds(drawn) + pale
+
+
+def _name_rows(panel: Axes, labels: Sequence[str], *, shown: bool) -> None:
+    names = [panels.wrapped(label, 1.6) for label in labels]
+    panel.set_yticks(range(len(labels)) if shown else [], names if shown else [])
+    panel.set_ylim(len(labels) - 0.45, -0.55)
+    panel.tick_params(axis="y", length=0)
+    panel.grid(False, axis="y")

@@ -1,0 +1,271 @@
+"""Records sorted into what may be averaged and what may be compared.
+
+A `Series` is one method with one set of options over seeds: only its runs are averaged. A `Group`
+holds the series that met the same data, split, model and requests: only they are compared. A
+`Scene` holds the groups that differ in the forget ratio alone.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from bench import hashing
+from bench.report.results import configuration, differing
+from bench.report.statistics import Estimate, estimate, holm
+from bench.report.style import Look, look
+from bench.runs.record import Record
+from bench.runs.spec import RunSpec
+
+T = TypeVar("T")
+#: A measure's name, or a function that reads a number from a record.
+Quantity = str | Callable[[Record], float | None]
+
+_ROLE_ORDER = {"original": 0, "twin": 1, "reseed": 2, "method": 3, "control": 4}
+
+
+@dataclass(eq=False)
+class Series:
+    """One method with one set of options and one version of its code."""
+
+    #: With whatever tells it from the method's other variants, as in `SISA (shards=4)`.
+    label: str
+    look: Look
+    #: By seed, in ascending order.
+    runs: dict[int, Record]
+
+    @property
+    def first(self) -> Record:
+        return next(iter(self.runs.values()))
+
+    @property
+    def method(self) -> str:
+        return self.first.spec.method
+
+    @property
+    def role(self) -> str:
+        return role_of(self.first)
+
+    def values(self, quantity: Quantity) -> dict[int, float]:
+        """By seed, for the seeds where it is defined."""
+        found = {
+            seed: record.measures.get(quantity) if isinstance(quantity, str) else quantity(record)
+            for seed, record in self.runs.items()
+        }
+        return {seed: value for seed, value in found.items() if value is not None}
+
+    def estimate(self, quantity: Quantity) -> Estimate | None:
+        return estimate(list(self.values(quantity).values()))
+
+    def mean(self, quantity: Quantity) -> float | None:
+        found = self.estimate(quantity)
+        return None if found is None else found.mean
+
+    def minus(self, other: "Series", quantity: Quantity) -> Estimate | None:
+        """The difference, paired by seed, over the seeds that both have."""
+        ours, theirs = self.values(quantity), other.values(quantity)
+        return estimate([ours[seed] - theirs[seed] for seed in ours if seed in theirs])
+
+
+@dataclass(eq=False)
+class Group:
+    """The series of one data set, split, model, kind of request and ratio."""
+
+    #: Yardsticks first, then methods, then controls.
+    series: list[Series]
+    #: What else tells it from other groups, such as `bpr.dim=32`; often empty.
+    variant: str = ""
+
+    @property
+    def spec(self) -> RunSpec:
+        """Of one of its runs: all but the method and the seed holds for the whole group."""
+        return self.series[0].first.spec
+
+    @property
+    def twin(self) -> Series | None:
+        """The Retrain row."""
+        twins = [series for series in self.series if series.role == "twin"]
+        return max(twins, key=lambda series: len(series.runs), default=None)
+
+    @property
+    def ratio(self) -> str:
+        """The forget ratio as it is shown."""
+        ratio = self.spec.forget_ratio
+        return "as listed" if ratio is None else f"{100 * ratio:.10g}%"
+
+    def label(self, what: str) -> str:
+        """How to show the `dataset` or the `model`."""
+        return label_of(self.series[0].first, what)
+
+    def named(self, method: str) -> list[Series]:
+        """The variants of one method."""
+        return [series for series in self.series if series.method == method]
+
+    def difference(self, series: Series, quantity: Quantity) -> Estimate | None:
+        """From Retrain, paired by seed. None for Retrain itself."""
+        twin = self.twin
+        return None if twin is None or twin is series else series.minus(twin, quantity)
+
+    def p_values(self, quantity: Quantity) -> dict[Series, float]:
+        """Each series' paired t-test against Retrain, with Holm's correction over the group."""
+        tests = {
+            series: found.p_value
+            for series in self.series
+            if (found := self.difference(series, quantity)) and found.p_value is not None
+        }
+        return dict(zip(tests, holm(list(tests.values())), strict=True))
+
+
+@dataclass(eq=False)
+class Scene:
+    """Groups that differ in the forget ratio alone, smallest ratio first."""
+
+    groups: list[Group]
+
+    @property
+    def title(self) -> str:
+        group = self.groups[0]
+        queue = f" in {group.spec.requests} requests" if group.spec.requests > 1 else ""
+        title = f"{group.label('dataset')}, {group.label('model')}, forgetting {group.spec.forget}"
+        return title + queue + (f" ({group.variant})" if group.variant else "")
+
+    @property
+    def slug(self) -> str:
+        """A part of a file's name."""
+        group = self.groups[0]
+        return slug(group.spec.dataset, group.spec.model, group.spec.forget, group.variant)
+
+
+def slug(*words: str) -> str:
+    """Words joined for a file's name. Where letters are lost, a hash keeps names apart."""
+    text = "_".join(filter(None, words))
+    safe = re.sub(r"[^a-z0-9_-]+", "-", text.lower())[:80].strip("-")
+    return safe if safe == text else f"{safe}-{hashing.digest(text)[:6]}"
+
+
+def label_of(record: Record, what: str) -> str:
+    """How to show a record's `dataset`, `model` or `method`."""
+    return record.labels.get(what) or str(getattr(record.spec, what))
+
+
+def role_of(record: Record) -> str:
+    return record.traits.get("role", "method")
+
+
+def setting(record: Record) -> dict[str, Any]:
+    """All that two runs must share to be compared. The audit's depth changes no measure."""
+    own = f"{record.spec.method}."
+    shared = {
+        name: value
+        for name, value in configuration(record.spec).items()
+        if name not in ("method", "seed", "audit") and not name.startswith(own)
+    }
+    return shared | {"data": record.hashes.get("data", "")}
+
+
+def split_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """The items with equal keys, in order of first appearance."""
+    found: dict[Hashable, list[T]] = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return list(found.values())
+
+
+def group_records(records: Iterable[Record]) -> list[Group]:
+    """The runs that ended well, as groups."""
+    return [group for scene in scenes_of(records) for group in scene.groups]
+
+
+def scenes_of(records: Iterable[Record]) -> list[Scene]:
+    """The runs that ended well, as scenes, with those of one data set and model together."""
+    done = [record for record in records if record.status == "ok"]
+    names = _series_names(done)
+    settings = [
+        found
+        for same in split_by(done, lambda record: hashing.digest(setting(record)))
+        for found in _by_request(same)
+    ]
+    scenes = []
+    for alike in split_by(settings, lambda s: (s[0]["dataset"], s[0]["model"], s[0]["forget"])):
+        variants = _variants([keys | {"forget_ratio": None} for keys, _ in alike])
+        groups = [
+            Group(_series(members, names), variant)
+            for (_, members), variant in zip(alike, variants, strict=True)
+        ]
+        for same in split_by(groups, lambda group: group.variant):
+            scenes.append(Scene(sorted(same, key=lambda group: group.spec.forget_ratio or 0)))
+    by_dataset = split_by(scenes, lambda scene: scene.groups[0].spec.dataset)
+    by_model = (split_by(same, lambda scene: scene.groups[0].spec.model) for same in by_dataset)
+    return [scene for models in by_model for same in models for scene in same]
+
+
+def _by_request(records: list[Record]) -> list[tuple[dict[str, Any], list[Record]]]:
+    """One setting's records, parted where one seed met two requests, as with an edited list."""
+    shared = setting(records[0])
+    requests = {(record.spec.seed, record.hashes.get("request", "")) for record in records}
+    if len(requests) == len({seed for seed, _ in requests}):
+        return [(shared | {"request": ""}, records)]
+    parts = split_by(records, lambda record: record.hashes.get("request", ""))
+    return [(shared | {"request": part[0].hashes.get("request", "")}, part) for part in parts]
+
+
+def _variants(settings: Sequence[dict[str, Any]]) -> list[str]:
+    """Each setting's differences from the others. A hash is named only where no option differs."""
+    hashes = ("data", "request", "code")
+    options = [{k: v for k, v in found.items() if k not in hashes} for found in settings]
+    # An option that only some have, as after a new release, tells them apart too.
+    kinds = split_by(options, lambda found: (found.get("split"), frozenset(found)))
+    uneven = len(kinds) > len({found.get("split") for found in options})
+    names = dict.fromkeys(name for found in options for name in found)
+    swept = differing([dict.fromkeys(names) | found for found in options] if uneven else options)
+    words = [[f"{name}={found[name]}" for name in swept if name in found] for found in options]
+    for same in split_by(range(len(settings)), lambda i: tuple(words[i])):
+        for name in differing([settings[i] for i in same]):
+            for i in same:
+                if name in hashes and settings[i][name]:
+                    words[i].append(f"{name} {settings[i][name][:6]}")
+    return [", ".join(found) for found in words]
+
+
+def _own_options(record: Record) -> dict[str, Any]:
+    own = f"{record.spec.method}."
+    found = configuration(record.spec).items()
+    return {name.removeprefix(own): value for name, value in found if name.startswith(own)}
+
+
+def _identity(record: Record) -> tuple[str, str]:
+    return record.spec.method, hashing.digest(_own_options(record))
+
+
+def _series_names(records: Sequence[Record]) -> dict[tuple[str, str], tuple[str, int]]:
+    """Each variant's label and number, which hold in every group of the report."""
+    examples = [same[0] for same in split_by(records, _identity)]
+    names = {}
+    for same_label in split_by(examples, lambda record: label_of(record, "method")):
+        methods = split_by(same_label, lambda record: record.spec.method)
+        for variants in methods:
+            differences = _variants([_own_options(record) for record in variants])
+            for number, (record, words) in enumerate(zip(variants, differences, strict=True)):
+                extra = ", ".join(filter(None, [record.spec.method * (len(methods) > 1), words]))
+                label = label_of(record, "method") + (f" ({extra})" if extra else "")
+                names[_identity(record)] = label, number
+    return names
+
+
+def _series(records: list[Record], names: dict[tuple[str, str], tuple[str, int]]) -> list[Series]:
+    found = []
+    for same in split_by(records, _identity):
+        label, number = names[_identity(same[0])]
+        n_variants = sum(method == same[0].spec.method for method, _ in names)
+        versions = split_by(same, lambda record: record.hashes.get("code", ""))
+        for version, runs in enumerate(versions):
+            code = f" (code {runs[0].hashes.get('code', '')[:6]})" if len(versions) > 1 else ""
+            # Where a seed was run twice, the deeper audit counts, and then the later run.
+            runs.sort(
+                key=lambda r: (r.spec.seed, len(r.measures), r.environment.get("finished", ""))
+            )
+            style = look(runs[0].spec.method, number + version * n_variants)
+            found.append(Series(label + code, style, {run.spec.seed: run for run in runs}))
+    order = {identity: place for place, identity in enumerate(names)}
+    return sorted(found, key=lambda s: (_ROLE_ORDER.get(s.role, 3), order[_identity(s.first)]))

@@ -1,0 +1,85 @@
+"""Several sweeps' records as one set, and a choice among them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from bench import hashing
+from bench.errors import InputError, unknown
+from bench.options import canonical
+from bench.report.groups import role_of, setting
+from bench.report.results import configuration
+from bench.runs.record import Record
+from bench.runs.store import Store, Stored
+
+
+def load_folders(folders: Iterable[Path]) -> Stored:
+    """The records of several sweeps, each run once."""
+    loaded = [Store(folder).load() for folder in dict.fromkeys(folders)]
+    return Stored(
+        distinct([record for stored in loaded for record in stored.records]),
+        [message for stored in loaded for message in stored.damaged],
+    )
+
+
+def distinct(records: Sequence[Record]) -> list[Record]:
+    """Each run once. A failure is dropped where the same configuration ended well elsewhere."""
+    done = {record.spec.digest for record in records if record.status == "ok"}
+    kept: dict[str, Record] = {}
+    for record in records:
+        if record.status == "ok":
+            kept.setdefault(hashing.digest(record.spec.digest, record.hashes), record)
+        elif record.spec.digest not in done:
+            kept.setdefault(record.spec.digest, record)
+    return list(kept.values())
+
+
+def select(records: Sequence[Record], filters: Sequence[str]) -> list[Record]:
+    """The runs that match every `key=value,value`, with their `original` and Retrain rows.
+
+    An option such as `sisa.shards=4` says nothing about runs that have no such option.
+    """
+    configurations = [configuration(record.spec) for record in records]
+    chosen = list(zip(records, configurations, strict=True))
+    for text in filters:
+        key, _, values = text.partition("=")
+        name = _known_key(key, configurations)
+        present = list(dict.fromkeys(found[name] for found in configurations if name in found))
+        allowed = []
+        for word in [values] if values.startswith("[") else values.split(","):
+            if not (matches := [value for value in present if _same(value, word)]):
+                raise unknown(name, word, map(str, present))
+            allowed += matches
+        chosen = [(r, found) for r, found in chosen if name not in found or found[name] in allowed]
+    if filters and not chosen:
+        raise InputError(f"No run matches all of {' '.join(filters)}.")
+    kept = {id(record) for record, _ in chosen}
+    needed = {situation(record) for record, _ in chosen}
+    return [
+        record
+        for record in records
+        if id(record) in kept
+        or (role_of(record) in ("original", "twin") and situation(record) in needed)
+    ]
+
+
+def situation(record: Record) -> str:
+    """Equal for the runs that met the very same data and request, whatever their method."""
+    return hashing.digest(setting(record), record.spec.seed, record.hashes.get("request"))
+
+
+def _known_key(key: str, configurations: Sequence[dict[str, Any]]) -> str:
+    names = {canonical(name): name for found in configurations for name in found}
+    if canonical(key) not in names:
+        raise unknown("key", key, names.values())
+    return names[canonical(key)]
+
+
+def _same(value: Any, word: str) -> bool:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        try:
+            return float(f"{word[:-1]}e-2" if word.endswith("%") else word) == value
+        except ValueError:
+            return False
+    text = "null" if value is None else str(value)
+    return canonical(text.replace(" ", "").replace('"', "")) == canonical(word.replace(" ", ""))

@@ -1,0 +1,85 @@
+"""`report.html`: one page that needs no other file and no network."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import resources
+
+from bench.measures.catalogue import MEASURES
+from bench.report import verdicts
+from bench.report.caveats import machine
+from bench.report.groups import Scene
+from bench.report.problems import problems, tally
+from bench.report.table import Table
+from bench.runs.record import Record
+from bench.runs.store import Stored
+
+_BEST = {"higher": "higher", "lower": "lower", "twin": "nearest to Retrain's"}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+    inches: float
+
+    @property
+    def source(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png).decode()
+
+
+def render_page(
+    stored: Stored, tables: Mapping[Scene, Mapping[str, Table]], pictures: Sequence[Picture]
+) -> str:
+    """The verdicts first; then tables, figures, meanings, problems and provenance."""
+    import jinja2
+
+    def asset(name: str) -> str:
+        return (resources.files("bench.report") / "templates" / name).read_text("utf-8")
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string(asset("report.html.jinja")).render(
+        style=asset("report.css"),
+        script=asset("sort.js"),
+        tally=tally(stored.records),
+        tables=tables,
+        pictures=pictures,
+        rule=verdicts,
+        meanings=_meanings(stored.records),
+        problems=problems(stored.records),
+        damaged=stored.damaged,
+        provenance=_provenance(stored.records),
+    )
+
+
+def _meanings(records: Sequence[Record]) -> Table:
+    """Of the measures that occur, with one row for all K."""
+    present = {name for record in records for name in record.measures}
+    if "twin_gap_closed" in present:
+        present.add("influence_removed")
+    rows = [
+        [m.label.replace("@10", "@K"), m.name.replace("@10", "@K"), _BEST[m.best], m.meaning]
+        for m in MEASURES.values()
+        if m.name in present and m.name.partition("@")[2] in ("", "10")
+    ]
+    return Table("", ["Measure", "Column", "Best", "Meaning"], rows)
+
+
+def _provenance(records: Sequence[Record]) -> dict[str, list[str]]:
+    ran = [record for record in records if record.environment]
+    versions = (record.environment.get("versions", {}) for record in ran)
+    found = {
+        "Commands": [record.environment.get("command", "") for record in ran],
+        "Versions": [", ".join(f"{k} {v}" for k, v in one.items()) for one in versions],
+        "Machines": [machine(record) for record in ran if "cpu" in record.environment],
+        "Data": [
+            f"{r.labels.get('dataset', r.spec.dataset)}: {r.hashes['data']}"
+            for r in records
+            if "data" in r.hashes
+        ],
+        "Last run": [max((record.environment.get("finished", "") for record in ran), default="")],
+    }
+    return {name: list(dict.fromkeys(filter(None, lines))) for name, lines in found.items()}
