@@ -9,7 +9,7 @@ batches: 10
 batch_counts: [10, 9, 8, 7, 6, 5, 4, 3, 2, 1]
 ranks: [2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 25, 30, 40, 50, 75, 99]
 # The paper's Table 1: mean and standard deviation of the noise.
-noise: [[0, 0], [0, 0.1], [0, 1], [1, 0.1], [1, 1]]
+noise: [[0.0, 0.0], [0.0, 0.1], [0.0, 1.0], [1.0, 0.1], [1.0, 1.0]]
 noise_batches: 9
 # An MAE counts as flat if it spans less than this share of its lowest value.
 flat: 0.005

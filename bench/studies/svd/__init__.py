@@ -20,4 +20,4 @@ def run(out: Path, folders: Folders, quick: bool, say: Callable[[str], None]) ->
         for name, source in settings.datasets.items()
         for number in (*source.splits, *source.other_splits)
     }
-    return write_summary(out, settings, run_trials(settings, splits, out / "trials", say))
+    return write_summary(out, run_trials(settings, splits, out / "trials", say))

@@ -58,11 +58,13 @@ class _Sheet:
         axes.plot([x], [mae], "*", color=_LOOKS[update].colour, label=label, **style)
 
     def save(self, stem: Path) -> None:
-        entries = {}
+        entries: dict[str, Any] = {}
         for axes in self.figure.axes:
             handles, labels = axes.get_legend_handles_labels()
             entries.update(zip(labels, handles, strict=True))
-        self.figure.legend(entries.values(), entries, loc="outside upper center", ncols=5)
+        self.figure.legend(
+            list(entries.values()), list(entries), loc="outside upper center", ncols=5
+        )
         save_figure(self.figure, stem, self.numbers)
 
     def _note(
@@ -106,11 +108,15 @@ def _against_rank(results: Results) -> _Sheet:
         series = results.plan(name).by_rank()
         sheet.curve(axes, name, "none", "mae", series)
         sheet.published(axes, name, "none", source.rank)
-        axes.set(title=plain(source.label), xlabel="Rank k", ylabel="MAE", xscale="log")
-        ticks = [k for k in (2, 5, 10, 20, 50, 100) if k <= 1.1 * max(series)]
-        axes.set_xticks(ticks, list(map(str, ticks)))
-        axes.minorticks_off()
+        axes.set(title=plain(source.label), xlabel="Rank k", ylabel="MAE")
+        _log_axis(axes, {k: str(k) for k in (2, 5, 10, 20, 50, 100) if k <= 1.1 * max(series)})
     return sheet
+
+
+def _log_axis(axes: Axes, ticks: Mapping[float, str]) -> None:
+    axes.set_xscale("log")
+    axes.set_xticks(list(ticks), list(ticks.values()))
+    axes.minorticks_off()
 
 
 def _against_share(
@@ -131,7 +137,8 @@ def _against_share(
                     sheet.published(axes, name, update, usual)
             sheet.full_svd(axes, name, measure)
             axes.set(title=plain(source.label), xlabel=label, ylabel=_MEASURES[measure])
-            axes.set_xlim(0, 1.05)
+            if column == "rho2":
+                _log_axis(axes, {1 / n: f"1/{n}" if n > 1 else "1" for n in (10, 5, 3, 2, 1)})
             if measure == "seconds":
                 axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     return sheet

@@ -24,9 +24,8 @@ def write_summary(out: Path, results: Results) -> Path:
         "claims": _verdict_table("The paper's claims. Noise is (mean, deviation).", claims),
         "noise": _noise_table(results),
         "times": _time_table(results, usual),
+        "folds": _fold_table(results),
     }
-    if any(source.other_splits for source in settings.datasets.values()):
-        tables["folds"] = _fold_table(results)
     for stem, table in tables.items():
         write_table(table, out / "tables" / stem)
     trials = [
@@ -49,7 +48,8 @@ def write_summary(out: Path, results: Results) -> Path:
         "## Tables",
         *(to_markdown(table).strip() for table in tables.values()),
         "## Figures",
-        "A band runs from the lowest to the highest value over the splits.",
+        "A band runs from the lowest to the highest value over the splits. An update's time is "
+        "that of all its batches, without the SVD of the start matrix.",
         *(
             f"{caption}:\n\n![{caption}](figures/{stem}.png)"
             for stem, caption in draw_figures(out / "figures", results).items()
@@ -119,12 +119,12 @@ def _time_table(results: Results, usual: str) -> Table:
 def _fold_table(results: Results) -> Table:
     rows: list[list[Cell | str]] = []
     for name, source in results.settings.datasets.items():
-        for number in sorted(source.splits + source.other_splits) if source.other_splits else ():
+        for number in sorted(source.splits + source.other_splits) if source.split == "fold" else ():
             mae = results.outcomes[name, number, results.plan(name).usual("none")]["mae"]
             off = mae - source.published["none"]
             rows.append([source.label, str(number), _number(mae, 4), Cell(f"{off:+z.4f}", off)])
     return Table(
-        "The full SVD on every fold, at the published rank.",
+        "The full SVD by fold, at the published rank.",
         ["Data set", "Fold", "MAE", "Minus published"],
         rows,
         ["The study uses the fold that matches, so its MAE without updates confirms little."],

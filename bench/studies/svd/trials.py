@@ -73,7 +73,7 @@ class Plan:
     def by_noise(self, update: str) -> dict[tuple[float, float], Trial]:
         quiet = replace(self.usual(update), batches=self.settings.noise_batches)
         return {
-            (mean, std): replace(quiet, noise_mean=float(mean), noise_std=float(std))
+            (mean, std): replace(quiet, noise_mean=mean, noise_std=std)
             for mean, std in self.settings.noise
         }
 

@@ -26,17 +26,26 @@ def figure_verdicts(results: Results) -> Iterator[Verdict]:
         best = min(by_rank, key=by_rank.__getitem__)
         ranks = str(source.rank), str(best)
         yield Verdict(source.label, "Best rank k", *ranks, "equal", best == source.rank)
-        base = by_rank[source.rank]
-        figures = [(f"{LABELS['none']}: MAE", published["none"], base, "none")]
+        base, paper_base, limits = by_rank[source.rank], published["none"], source.tolerance
+        yield Verdict(
+            source.label,
+            f"{LABELS['none']}: MAE",
+            f"{paper_base:.4f}",
+            f"{base:.4f}",
+            f"within {limits['none']:g}",
+            abs(base - paper_base) <= limits["none"],
+        )
         for update in UPDATES:
             paper, ours = published[update], results.mean(name, plan.usual(update), "mae")
-            changes = paper - published["none"], ours - base
-            figures.append((f"{LABELS[update]}: MAE", paper, ours, "update"))
-            figures.append((f"{LABELS[update]}: MAE minus the full SVD's", *changes, "change"))
-        for subject, paper, ours, kind in figures:
-            limit, form = source.tolerance[kind], "+z.4f" if kind == "change" else ".4f"
-            shown = format(paper, form), format(ours, form), f"within {limit:g}"
-            yield Verdict(source.label, subject, *shown, abs(ours - paper) <= limit)
+            yield Verdict(
+                source.label,
+                f"{LABELS[update]}: MAE (change from the full SVD's)",
+                f"{paper:.4f} ({paper - paper_base:+z.4f})",
+                f"{ours:.4f} ({ours - base:+z.4f})",
+                f"within {limits['update']:g} ({limits['change']:g})",
+                abs(ours - paper) <= limits["update"]
+                and abs((ours - base) - (paper - paper_base)) <= limits["change"],
+            )
 
 
 def claim_verdicts(results: Results) -> Iterator[Verdict]:
