@@ -1,0 +1,1 @@
+"""PyTorch recommenders. Importing any module of this package imports PyTorch."""

@@ -1,0 +1,66 @@
+"""A PyTorch model's loss as the methods see it: NumPy outside, the model's device inside."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.data.interactions import Interactions
+from bench.models.objective import Curvature, Objective, Terms
+from bench.models.pytorch.devices import computing, download, upload
+from bench.models.pytorch.loss import Loss
+from bench.models.pytorch.sampling import Batch, negatives_key
+
+if TYPE_CHECKING:
+    from bench.models.pytorch.model import TorchModel
+
+
+class TorchObjective(Objective):
+    def __init__(self, model: TorchModel[Any], data: Interactions) -> None:
+        super().__init__(data)
+        self.coupled = model.encodes
+        self._model = model
+        self._device = model.torch_device
+        self._loss = Loss(model, data, self._device)
+
+    def trained_terms(self, pairs: Interactions) -> Terms:
+        model = self._model
+        drawn = [
+            self.terms(pairs, model.options.negatives, negatives_key(model.seed, epoch)).negatives
+            for epoch in range(model.epochs)
+        ]
+        return Terms(pairs.users, pairs.items, np.concatenate(drawn, axis=1))
+
+    def gradient(self, theta: Floats, terms: Terms, label: float = 1.0) -> Floats:
+        with computing():
+            batch = Batch.of_terms(terms, self._device)
+            return download(self._loss.gradient(upload(theta, self._device), batch, label))
+
+    def curvature(
+        self, theta: Floats, terms: Terms, weight: float = 1.0, gauss_newton: bool = False
+    ) -> Curvature:
+        return _TorchCurvature(self._loss, theta, terms, weight, gauss_newton)
+
+
+class _TorchCurvature(Curvature):
+    """θ, the terms and the graph stay on the device; only the direction travels."""
+
+    def __init__(
+        self, loss: Loss, theta: Floats, terms: Terms, weight: float, gauss_newton: bool
+    ) -> None:
+        self._device = loss.graph.device
+        self._weight = float(weight)
+        with computing():
+            batch = Batch.of_terms(terms, self._device)
+            self._ridge = loss.ridge(batch)
+            self._hessian = loss.hessian(upload(theta, self._device), batch, gauss_newton)
+
+    def product(self, direction: Floats) -> Floats:
+        with computing():
+            v = upload(direction, self._device)
+            return download((self._hessian(v) + self._ridge * v) * self._weight)
+
+    def ridge(self) -> Floats:
+        return download(self._ridge * self._weight)

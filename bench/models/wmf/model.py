@@ -1,0 +1,92 @@
+"""Weighted matrix factorisation (Hu, Koren and Volinsky 2008) by alternating least squares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Floats, Ints, frozen
+from bench.data.interactions import Interactions
+from bench.models.fitted import Factors, Fitted, require_finite
+from bench.models.model import IterativeModel, Schedule
+from bench.models.objective import Objective
+from bench.options import Range, option
+
+
+@dataclass(frozen=True)
+class WMFOptions:
+    dim: int = option(64, "width of the vectors", at_least=1, at_most=4096, tune=(32, 64, 128))
+    epochs: int = option(15, "sweeps over the items and then the users", at_least=1)
+    alpha: float = option(
+        3.0, "a pair weighs 1 + alpha, any other cell 1", at_least=0, tune=Range(0.5, 40, log=True)
+    )
+    reg: float = option(
+        0.1, "L2 on the two rows of each pair", at_least=0, tune=Range(0.01, 1, log=True)
+    )
+    ridge: float = option(1.0, "L2 on each row, whatever its number of pairs", above=0)
+    cg_steps: int = option(3, "conjugate-gradient steps for each row in a sweep", at_least=1)
+    init_std: float = option(0.1, "standard deviation of the initial vectors", above=0)
+
+
+class WMF(IterativeModel[WMFOptions]):
+    """Weighted matrix factorisation, by compiled alternating least squares."""
+
+    name = "wmf"
+    label = "WMF"
+    Options = WMFOptions
+
+    @property
+    def dim(self) -> int:
+        return self.options.dim
+
+    @property
+    def epochs(self) -> int:
+        return self.options.epochs
+
+    def initial_users(self, users: Ints) -> Floats:
+        return self._initial("users", users)
+
+    def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
+        if start is None:
+            users = self.initial_users(np.arange(data.n_users))
+            items = self._initial("items", np.arange(data.n_items))
+        else:
+            users, items = start.vectors()
+        if len(data) and schedule.stop > schedule.start:
+            users, items = self._alternate(users, items, data, schedule.stop - schedule.start)
+        require_finite("Training wmf", users, items, advice="Lower wmf.alpha or wmf.init_std.")
+        return Factors(users, items)
+
+    def objective(self, data: Interactions) -> Objective:
+        from bench.models.wmf.objective import WMFObjective
+
+        return WMFObjective(data, self.options)
+
+    def _alternate(
+        self, users: Floats, items: Floats, data: Interactions, sweeps: int
+    ) -> tuple[Floats, Floats]:
+        from bench.kernels import simd
+        from bench.models.wmf import kernels
+
+        options = self.options
+        p, q = simd.padded(users), simd.padded(items)
+        # Zero is the exact solution for an item without pairs. Items go first, so that they
+        # come back to life from the users' rows if a later stage brings them pairs.
+        q[data.item_degrees == 0] = 0
+        sides = (
+            (q, p, data.item_starts, frozen(data.users[data.item_order]), data.user_degrees),
+            (p, q, data.user_starts, data.items, data.item_degrees),
+        )
+        shared = simd.aligned(p.shape[1], p.shape[1])
+        for table, fixed, starts, partners, fixed_degrees in sides * sweeps:
+            kernels.gram(fixed, np.flatnonzero(fixed_degrees), shared)
+            ridges = (options.ridge + options.reg * np.diff(starts)).astype(np.float32)
+            kernels.sweep(
+                table, fixed, shared, starts, partners, options.alpha, ridges, options.cg_steps
+            )
+        return p[:, : self.dim], q[:, : self.dim]
+
+    def _initial(self, table: str, rows: Ints) -> Floats:
+        purpose = hashing.key(self.seed, "wmf", table)
+        draws = hashing.normal(purpose, np.asarray(rows)[:, None], np.arange(self.dim))
+        return (self.options.init_std * draws).astype(np.float32)

@@ -1,0 +1,90 @@
+import numba
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from bench import hashing
+from bench.errors import InputError
+from bench.models.pytorch import graph
+from bench.models.pytorch.devices import computing, upload
+from bench.models.pytorch.loss import Loss
+from bench.models.pytorch.sampling import Batch
+from bench.models.pytorch.training import Adam
+
+PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+GPUS = [
+    pytest.param(name, marks=pytest.mark.skipif(not found, reason=f"needs a {name} device"))
+    for name, found in PRESENT.items()
+]
+
+
+@pytest.mark.parametrize(("device", "backend"), [("cuda", torch.cuda), ("mps", torch.backends.mps)])
+def test_an_absent_device_is_bad_input(make, small, monkeypatch, device, backend):
+    monkeypatch.setattr(backend, "is_available", lambda: False)
+    model = make(device=device)
+    for call in (model.check, model.fit, model.objective):
+        with pytest.raises(InputError, match=f"device={device} is not available.*Use device=cpu"):
+            call(small)
+
+
+def test_a_misspelt_device_is_bad_input(make, small):
+    with pytest.raises(InputError, match="Did you mean 'cuda'"):
+        make(device="cudaa").check(small)
+
+
+def test_pytorch_follows_numbas_threads_and_is_put_back(monkeypatch):
+    usual = torch.get_num_threads()
+    monkeypatch.setattr(numba, "get_num_threads", lambda: usual + 1)
+    with computing():
+        assert torch.get_num_threads() == usual + 1
+    assert torch.get_num_threads() == usual
+
+
+class Watch(TorchDispatchMode):
+    """Collects the device and type of every tensor that any operation touches."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        tensors = (x for x in tree_leaves((args, kwargs, result)) if isinstance(x, torch.Tensor))
+        self.seen |= {(x.device.type, x.dtype) for x in tensors}
+        return result
+
+
+def test_steps_and_products_stay_on_the_device_and_use_no_float64(make, small):
+    model, meta = make(), torch.device("meta")
+    loss = Loss(model, small, meta)
+    theta = upload(model.parameters(model.fit(small)), meta)
+    batch = Batch.of_terms(model.objective(small).terms(small, 2, hashing.key("test")), meta)
+    loss.encode(theta)  # The graph is uploaded on first use.
+    with Watch() as watch:
+        Adam(theta, 0.1).step(loss.gradient(theta, batch), 0.1)
+        for gauss_newton in (False, True):
+            loss.hessian(theta, batch, gauss_newton)(theta)
+    assert watch.seen == {("meta", kind) for kind in (torch.float32, torch.int64, torch.bool)}
+
+
+def test_the_propagation_for_mps_gives_the_same_sums(tastes, monkeypatch):
+    monkeypatch.setattr(graph, "_EDGES_PER_CHUNK", 1000)
+    edges = graph.Graph(tastes, torch.device("cpu"))
+    nodes = torch.randn(500, 4, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(edges._sum_by_edge(nodes), edges.propagate(nodes))
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_a_gpu_agrees_with_the_cpu(make, tastes, device):
+    def results(model):
+        state, objective = model.fit(tastes), model.objective(tastes)
+        theta, terms = model.parameters(state), objective.trained_terms(tastes)
+        yield state.scores(np.arange(tastes.n_users))
+        yield objective.gradient(theta, terms)
+        for gauss_newton in (False, True):
+            yield objective.curvature(theta, terms, gauss_newton=gauss_newton).product(theta)
+
+    for found, expected in zip(results(make(device=device)), results(make()), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
