@@ -13,7 +13,7 @@ from bench.report.markup import one_line
 from bench.report.merging import distinct
 from bench.report.numbers import shown
 from bench.report.problems import problems, tally
-from bench.report.verdicts import quality_measure, verdict
+from bench.report.verdicts import barred, quality_measure, verdict
 from bench.runs.store import Stored
 
 _COLUMNS = {
@@ -64,6 +64,8 @@ def _print_group(scene: Scene, group: Group) -> None:
     for series in group.series:
         doubts = [*caveats.about_times(series, usual), *caveats.about_sampling(series)]
         doubts += [note for name in columns for note in caveats.about_coverage(series, name)]
+        if barred(series):
+            doubts.append("Not shown to forget, so not ranked.")
         if len(series.runs) < seeds:
             doubts.append(f"Only {len(series.runs)} of the seeds.")
         marks = f" ({letters})" if (letters := notes.marks(doubts)) else ""

@@ -85,7 +85,7 @@ _LOOKS = {
     "ultrare": Look("#56B4E9", "<", "||||"),
     "ubpr": Look("#E69F00", "o", "xx"),
     "ubpr_paper": Look("#D55E00", "D", "oo", "--"),
-    "svd_perturb": Look("#332288", "h", "++"),
+    "svd_perturb": Look("#994F00", "h", "++"),
     "finetune": Look("#882255", ">", "----"),
     "neggrad": Look("#999933", "X", "\\\\", "-."),
     "scif": Look("#AA4499", "P", "||", "-."),
@@ -93,7 +93,7 @@ _LOOKS = {
     "local_newton": Look("#332288", "*", "++++"),
 }
 _PLUGIN_COLOURS = ("#EE3377", "#4477AA", "#CC3311", "#33BBEE", "#AA3377", "#997700", "#004488")
-_PLUGIN_MARKERS = ("d", "H", "8", "2", "3", "4")
+_PLUGIN_MARKERS = ("d", "H", r"$\clubsuit$", r"$\spadesuit$", r"$\maltese$")
 _PLUGIN_HATCHES = ("**", "OO", "//..", "\\\\..", "--..", "||oo", "//--")
 _DASHES = ("-", "--", ":", "-.")
 _FILLS = ("full", "none", "left", "bottom", "right", "top")

@@ -53,6 +53,11 @@ def ranked(series: Series) -> bool:
     return series.role == "method" and finding(series) in (Finding.EXACT, Finding.FORGETS)
 
 
+def barred(series: Series) -> bool:
+    """Whether it stands as a method and yet may not be ranked."""
+    return series.role in ("method", "control") and not ranked(series)
+
+
 def best(group: Group, name: str) -> list[Series]:
     """The ranked series with the best mean of a measure. One alone has nobody to beat."""
     means = {s: mean for s in group.series if ranked(s) and (mean := s.mean(name)) is not None}

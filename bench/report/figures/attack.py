@@ -34,7 +34,7 @@ def roc(groups: Sequence[Group]) -> Drawing | None:
             ]
         panel.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="False-positive rate")
         panels.title(panel, panels.panel_name(group))
-    figure.supylabel("True-positive rate")
+    panels.label_rows(axes, "True-positive rate")
     caption = (
         f"The membership attack: {groups[0].label('model')}, forgetting {groups[0].spec.forget}. "
         "The diagonal is chance; a curve far from it, on either side, gives the pairs away. "

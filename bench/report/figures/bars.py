@@ -12,7 +12,7 @@ from bench.report.figures.panels import Drawing
 from bench.report.groups import Scene, Series
 from bench.report.numbers import size
 from bench.report.statistics import Estimate
-from bench.report.verdicts import ranked
+from bench.report.verdicts import barred
 
 _ROW = 0.16
 _PARALLEL: dict[str, Any] = {
@@ -45,7 +45,9 @@ def runtime(scene: Scene) -> Drawing | None:
     low, high = panels.decades(means)
     key = Line2D([], [], label="with a machine per shard", **_PARALLEL)
     figure, axes = panels.grid(
-        len(timed), height=_ROW * len(labels) + 0.55, legend=[key] if parallel else []
+        len(timed),
+        height=_ROW * len(labels) + 0.55,
+        legend=[key] * bool(parallel) + panels.pale_key(drawn),
     )
     usual = caveats.usual_machine(scene)
     doubts = {series: caveats.about_times(series, usual) for series in drawn}
@@ -74,7 +76,7 @@ def storage(scene: Scene) -> Drawing | None:
     bars = {s: found for s in group.series if (found := s.estimate("stored_bytes"))}
     if not bars:
         return None
-    figure, (panel,) = panels.grid(1, height=_ROW * len(bars) + 0.4)
+    figure, (panel,) = panels.grid(1, height=_ROW * len(bars) + 0.4, legend=panels.pale_key(bars))
     for row, (series, found) in enumerate(bars.items()):
         error = found.standard_error and found.standard_error / 1e6
         _bar(panel, row, series, Estimate(found.mean / 1e6, found.n, error), 0)
@@ -84,6 +86,7 @@ def storage(scene: Scene) -> Drawing | None:
         )
     _name_rows(panel, [series.label for series in bars], shown=True)
     panel.margins(x=0.3)
+    panel.locator_params(axis="x", nbins=5)
     panel.set_xlabel("Stored (MB)")
     panels.title(panel, panels.panel_name(group))
     numbers = [panels.point(group, s, found, measure="stored_bytes") for s, found in bars.items()]
@@ -92,19 +95,15 @@ def storage(scene: Scene) -> Drawing | None:
 
 
 def _bar(panel: Axes, row: int, series: Series, found: Estimate, start: float) -> None:
-    alpha = 0.35 if _pale(series) else None
+    alpha = 0.35 if barred(series) else None
     panel.barh(row, found.mean - start, left=start, height=0.72, alpha=alpha, **series.look.bar())
     if found.interval:
         low, high = found.interval
         panel.plot([max(low, start), high], [row, row], color="black", linewidth=0.8)
 
 
-def _pale(series: Series) -> bool:
-    return series.role in ("method", "control") and not ranked(series)
-
-
 def _key(drawn: Sequence[Series]) -> str:
-    pale = " Pale bars: not shown to forget." if any(map(_pale, drawn)) else ""
+    pale = " Pale bars: not shown to forget." if any(map(barred, drawn)) else ""
     return caveats.about_seeds(drawn) + pale
 
 

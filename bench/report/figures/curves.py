@@ -11,6 +11,7 @@ from bench.report.statistics import Estimate
 
 #: Differences are drawn linearly up to this, and logarithmically beyond if some are far larger.
 _LINEAR_UP_TO = 0.001
+_PAIRED = f" Paired by seed. A wide axis turns logarithmic beyond ±{_LINEAR_UP_TO}."
 
 
 def at_k(groups: Sequence[Group], family: str, *, difference: bool = False) -> Drawing | None:
@@ -38,14 +39,15 @@ def at_k(groups: Sequence[Group], family: str, *, difference: bool = False) -> D
             largest = max(abs(one.mean) for points in lines.values() for one in points.values())
             if largest > 10 * _LINEAR_UP_TO:
                 panel.set_yscale("symlog", linthresh=_LINEAR_UP_TO)
+                panel.autoscale_view()
                 panels.plain_ticks(panel.yaxis)
         panels.title(panel, panels.panel_name(group))
         panel.set_xticks([1, 20, 40, 60, 80, 100])
         panel.set_xlabel("K", labelpad=1)
     what = f"{name} minus Retrain's" if difference else name
-    figure.supylabel(what)
+    panels.label_rows(axes, f"{name} − Retrain" if difference else name)
     sampling = " ".join(dict.fromkeys(note for one in drawn for note in about_sampling(one)))
-    paired = " Paired by seed; the green line is Retrain." if difference else ""
+    paired = _PAIRED if difference else ""
     caption = f"{what}: {groups[0].label('model')}, forgetting {groups[0].spec.forget}.{paired}"
     return Drawing(figure, f"{caption} {about_seeds(drawn)} {sampling}".strip(), numbers)
 

@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bench.report.groups import Group, Series
 from bench.report.statistics import Estimate
 from bench.report.style import ONE_COLUMN, TWO_COLUMNS, new_figure, plain
+from bench.report.verdicts import barred
 
 #: At the size of legends and titles.
 LETTERS_PER_INCH = 17
@@ -36,7 +38,6 @@ def grid(
     columns: int = 3,
     height: float = 1.75,
     legend: Sequence[Artist] = (),
-    share_x: bool = False,
 ) -> tuple[Figure, list[Axes]]:
     """One panel is one column wide, more are two. The legend's rows add to the height."""
     columns = min(columns, n_panels)
@@ -48,10 +49,7 @@ def grid(
     lines = max((label.count("\n") + 1 for label in labels), default=0)
     below = _LEGEND_ROW * lines * math.ceil(len(labels) / across)
     figure = new_figure(width, rows * height + below + 0.3)
-    panels: list[Axes] = []
-    for i in range(n_panels):
-        shared = panels[0] if share_x and panels else None
-        panels.append(figure.add_subplot(rows, columns, i + 1, sharex=shared))
+    panels = [figure.add_subplot(rows, columns, i + 1) for i in range(n_panels)]
     if legend:
         figure.legend(legend, labels, loc="outside lower center", ncols=across, columnspacing=1.2)
     return figure, panels
@@ -67,6 +65,19 @@ def title(panel: Axes, text: str) -> None:
     cell = panel.get_subplotspec()
     columns = cell.get_gridspec().ncols if cell else 1
     panel.set_title(wrapped(text, TWO_COLUMNS / columns - 0.3 if columns > 1 else ONE_COLUMN - 0.5))
+
+
+def label_rows(panels: Sequence[Axes], text: str) -> None:
+    """Label the vertical axis of each row's first panel."""
+    for panel in panels:
+        if (cell := panel.get_subplotspec()) and cell.is_first_col():
+            panel.set_ylabel(text)
+
+
+def pale_key(series: Iterable[Series]) -> list[Artist]:
+    """The legend's entry for pale marks, if there are any."""
+    key = Patch(color="#DDDDDD", label="pale: not ranked")
+    return [key] if any(map(barred, series)) else []
 
 
 def panel_name(group: Group) -> str:
@@ -106,7 +117,7 @@ def plain_ticks(axis: Axis) -> None:
 
 def decades(values: Sequence[float]) -> tuple[float, float]:
     """The powers of ten between which these positive values lie, with a little room."""
-    low, high = math.log10(min(values) / 1.5), math.log10(max(values) * 1.1)
+    low, high = math.log10(min(values) / 1.5), math.log10(max(values) * 1.25)
     return 10.0 ** math.floor(low), 10.0 ** math.ceil(high)
 
 

@@ -42,6 +42,7 @@ def queue(scene: Scene, group: Group) -> Drawing | None:
             panels.log_ticks(panel.yaxis)
         elif name in _DRIFT and max(map(abs, means), default=0) > 3:
             panel.set_yscale("symlog", linthresh=1, linscale=2)
+            panel.autoscale_view()
             panels.plain_ticks(panel.yaxis)
         panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         panel.set(title=MEASURES[name].label, xlabel="Requests served")

@@ -10,7 +10,7 @@ from bench.report.caveats import about_seeds
 from bench.report.figures import panels
 from bench.report.figures.panels import Drawing
 from bench.report.groups import Group, Scene, Series
-from bench.report.verdicts import pareto_front, ranked
+from bench.report.verdicts import barred, pareto_front, ranked
 
 _NAMES = ("influence_removed", "twin_gap_closed", "neighbour_gap_closed")
 _FRONT: dict[str, Any] = {"color": "black", "linewidth": 0.7, "linestyle": "--", "zorder": 1}
@@ -34,6 +34,7 @@ def tradeoff(scene: Scene) -> Drawing | None:
         return None
     legend = panels.line_legend(drawn, linestyle="", markersize=5)
     legend.append(Line2D([], [], label="Pareto front", **_FRONT, **_RING))
+    legend += panels.pale_key(drawn)
     height = 1.75 if len(placed) < 4 else 1.3
     figure, axes = panels.grid(len(_NAMES) * len(placed), height=height, legend=legend)
     limits = panels.decades([series.mean("speedup") or 1 for series in drawn])
@@ -64,7 +65,7 @@ def _panel(panel: Axes, group: Group, members: list[Series], name: str) -> list[
     for series in members:
         found, speedup = series.estimate(name), series.mean("speedup")
         if found and speedup:
-            alpha = 1 if ranked(series) or series.role == "twin" else 0.45
+            alpha = 0.45 if barred(series) else 1
             panels.curve(panel, series, [speedup], [found], markersize=5, alpha=alpha)
             standing = {"ranked": ranked(series), "on_front": series in front}
             numbers.append(
@@ -77,9 +78,9 @@ def _panel(panel: Axes, group: Group, members: list[Series], name: str) -> list[
     if low < -2 or high > 3:
         panel.set_yscale("symlog", linthresh=1, linscale=2)
         panels.plain_ticks(panel.yaxis)
-    panel.set_ylim(
-        min(low - 0.12, 1.6 * low if low < -2 else 0), high * (1.6 if high > 3 else 1.15)
-    )
+        panel.set_ylim(min(2 * low, -0.2), 2.2 * high)
+    else:
+        panel.set_ylim(low - 0.1 * (high - low), high + 0.12 * (high - low))
     for level in (0, 1):
         panel.axhline(level, color="#999999", linewidth=0.5, zorder=0.9)
     return numbers

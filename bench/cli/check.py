@@ -1,0 +1,104 @@
+"""`python -m bench check`: a sweep against a committed baseline."""
+
+import argparse
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.cli.console import out, say
+from bench.cli.summary import print_wrapped, ruled_table
+from bench.errors import InputError
+from bench.report.gate import output
+from bench.report.gate.baseline import baseline_of, read_baseline, write_baseline
+from bench.report.gate.compare import Outcome, compare
+from bench.report.markup import one_line
+from bench.report.problems import problems, tally
+from bench.runs.store import Store, Stored
+from bench.storage import write_text
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_args(argv)
+    if arguments.times is not None and not 1 < arguments.times < math.inf:
+        raise InputError(f"--times must be a factor above 1; got {arguments.times:g}.")
+    stored = Store(arguments.folder).load()
+    junit = arguments.junit or arguments.folder / "check.xml"
+    summary = arguments.summary or arguments.folder / "check.md"
+    if len({path.resolve() for path in (arguments.baseline, junit, summary)}) < 3:
+        raise InputError("--baseline, --junit and --summary must be three different files.")
+    try:
+        if arguments.update:
+            return _update(stored, arguments.baseline, times=arguments.times is not None)
+        outcomes = compare(stored, read_baseline(arguments.baseline), arguments.times)
+        _print(outcomes)
+        write_text(junit, output.to_junit(outcomes))
+        write_text(summary, output.to_summary(outcomes))
+    except OSError as error:
+        raise InputError(f"Cannot write the check's files: {error}") from error
+    return int(any(outcome.fails for outcome in outcomes))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench check",
+        description="Compare every measure of every run with a baseline. Exit 1 on a regression, "
+        "and on a run that is missing or failed.",
+    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="a sweep's folder")
+    add("--baseline", type=Path, required=True, metavar="FILE", help="the baseline, as JSON")
+    add("--update", action="store_true", help="write the baseline from DIR")
+    add(
+        "--times",
+        type=float,
+        nargs="?",
+        const=2.0,
+        metavar="FACTOR",
+        help="also gate times, as ratios to Retrain's, which may grow by this factor (default: 2)",
+    )
+    add("--junit", type=Path, metavar="FILE", help="default: DIR/check.xml")
+    add("--summary", type=Path, metavar="FILE", help="Markdown; default: DIR/check.md")
+    return parser
+
+
+def _update(stored: Stored, path: Path, *, times: bool) -> int:
+    failed = [f"{p.runs}: {p.reason}" for p in problems(stored.records) if p.status == "failed"]
+    if broken := [*failed, *stored.damaged]:
+        for message in broken:
+            print_wrapped(f"failed: {message}")
+        say(f"{path} was not written: a baseline cannot hold failed runs.")
+        return 1
+    if not any(record.status == "ok" for record in stored.records):
+        raise InputError("The sweep has no run that ended well, so there is nothing to keep.")
+    baseline = baseline_of(stored.records, times=times)
+    if path.exists():
+        # Reading it first keeps its tolerances, and refuses to replace a file of another kind.
+        earlier = read_baseline(path)
+        baseline.tolerances = earlier.tolerances
+        moved = [o for o in compare(stored, earlier) if o.moves or o.problem]
+        _print_moves(moved, "replaced")
+    write_baseline(baseline, path)
+    say(f"Wrote {path} ({tally(stored.records)}).")
+    return 0
+
+
+def _print(outcomes: Sequence[Outcome]) -> None:
+    told = output.noteworthy(outcomes)
+    _print_moves([outcome for outcome in told if not outcome.fails], "note")
+    _print_moves([outcome for outcome in told if outcome.fails], "FAILED")
+    say(output.headline(outcomes))
+
+
+def _print_moves(outcomes: Sequence[Outcome], word: str) -> None:
+    for outcome in outcomes:
+        print_wrapped(f"{word}: {outcome.run}")
+        if rows := output.move_rows(outcome):
+            table = ruled_table()
+            for place, heading in enumerate(output.COLUMNS):
+                table.add_column(heading, justify="right" if place else "left", overflow="fold")
+            for row in rows:
+                table.add_row(*map(one_line, row))
+            out.print(table)
+        for line in output.lines_of(outcome):
+            print_wrapped(f"  {line}")
+        say("")

@@ -1,0 +1,1 @@
+"""The regression check: a sweep's records against a committed baseline."""
