@@ -8,24 +8,14 @@ import numpy as np
 from bench.arrays import Ints
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.download import Remote, compared, locate
+from bench.data.files.loading import load_files
+from bench.data.files.options import FileOptions
 from bench.data.ids import Ids
-from bench.data.merge import Rows, assemble
+from bench.data.merge import assemble
 from bench.data.parsed import cached
 from bench.options import NoOptions, option
 
 _SITE = "https://files.grouplens.org/datasets/movielens"
-
-
-def _rows(path: Path) -> Rows:
-    table = np.array(path.read_bytes().replace(b"::", b" ").split(), np.int64).reshape(-1, 4)
-    (us, users), (its, items) = (np.unique(table[:, k], return_inverse=True) for k in (0, 1))
-    ratings, times = table[:, 2].astype(float), table[:, 3].astype(float)
-    return Rows(users, items, Ids(map(str, us)), Ids(map(str, its)), ratings, times)
-
-
-def _genres(pairs: list[tuple[str, str]], ids: Ids) -> dict[str, Ints]:
-    found = {g: ids.find(i for i, h in pairs if h == g) for g in sorted({g for _, g in pairs})}
-    return {g: np.sort(rows[rows >= 0]) for g, rows in found.items()}
 
 
 class MovieLens1M(Dataset[NoOptions]):
@@ -41,10 +31,8 @@ class MovieLens1M(Dataset[NoOptions]):
         ratings, movies = files = locate(folders, "ml-1m", [self.remote])
 
         def parse() -> Data:
-            data = assemble(_rows(ratings)).data
-            lines = [line.split("::") for line in movies.read_text("latin-1").split("\n") if line]
-            pairs = [(cells[0], genre) for cells in lines for genre in cells[2].split("|")]
-            data = replace(data, categories=_genres(pairs, data.interactions.item_ids))
+            options = FileOptions(path=str(ratings), categories_path=str(movies))
+            data = load_files(options).data
             return compared(data, self.label, (1_000_209, 6_040, 3_706))
 
         return cached(folders.cache, files, self.name, parse)
@@ -72,18 +60,12 @@ class MovieLens100K(Dataset[FoldOptions]):
         fold = self.options.fold
 
         def parse() -> Data:
-            rows = _rows(ratings)
+            from bench.data.files.reader import read_rows
+
+            rows, _ = read_rows(ratings, FileOptions(format="table"))
             data = assemble(rows).data
             pairs = data.interactions
-            names = [line.partition("|")[0] for line in genres.read_text("latin-1").split()]
-            lines = [line.split("|") for line in movies.read_text("latin-1").split("\n") if line]
-            flagged = [
-                (cells[0], name)
-                for cells in lines
-                for name, flag in zip(names, cells[5:], strict=False)
-                if flag == "1"
-            ]
-            data = replace(data, categories=_genres(flagged, pairs.item_ids))
+            data = replace(data, categories=_genres(movies, genres, pairs.item_ids))
             if fold is not None:
                 # The published folds are the five consecutive fifths of u.data.
                 lines_of_fold = np.array_split(np.arange(len(rows.users)), 5)[fold - 1]
@@ -94,3 +76,15 @@ class MovieLens100K(Dataset[FoldOptions]):
             return compared(data, self.label, (100_000, 943, 1_682))
 
         return cached(folders.cache, files, [self.name, fold], parse)
+
+
+def _genres(movies: Path, genres: Path, items: Ids) -> dict[str, Ints]:
+    """u.item ends in one flag for each line of u.genre."""
+    from bench.data.files.categories import grouped
+
+    names = [line.partition("|")[0] for line in genres.read_text("latin-1").split()]
+    films = [line.split("|") for line in movies.read_text("latin-1").split("\n")]
+    return grouped(
+        (name, items.find(cells[0] for cells in films if cells[at : at + 1] == ["1"]))
+        for at, name in enumerate(names, 5)
+    )

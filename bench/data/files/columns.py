@@ -1,0 +1,147 @@
+"""Which column plays which role: as the options say, else by name, else by content and order."""
+
+from collections.abc import Sequence
+
+from bench.data.files import looks
+from bench.data.files.names import plain, rank
+from bench.data.files.table import Table, shown
+from bench.errors import InputError
+
+INTERACTION = ("user", "item", "rating", "time")
+#: The position of each role that the file has.
+Roles = dict[str, int]
+
+
+def chosen(table: Table, roles: Sequence[str]) -> tuple[Roles, list[str]]:
+    """The roles that the options or the header settle, and those left to guess."""
+    found: Roles = {}
+    unset = []
+    for role in roles:
+        given = getattr(table.form, role, None)
+        if given is None:
+            unset.append(role)
+        elif (at := _position(table, role, given)) is not None:
+            if other := next((r for r in found if found[r] == at), None):
+                options = " and ".join(map(table.form.named, (other, role)))
+                raise InputError(f"{options} both name {table.label(at)} of {table.origin}.")
+            found[role] = at
+    fits = sorted(
+        (fit, roles.index(role), at)
+        for role in unset
+        for at, name in enumerate(table.names or ())
+        if (fit := rank(name, role)) is not None and (role in roles[:2] or table.sample(at))
+    )
+    for fit, order, at in fits:
+        role = roles[order]
+        if role in found or at in found.values():
+            continue
+        rival = next((other for f, o, other in fits if (f, o) == (fit, order) and other > at), None)
+        if rival is not None and table.sample(rival) not in ([], table.sample(at)):
+            raise InputError(
+                f"{table.origin}: {table.label(at)} (position {at}) and {table.label(rival)} "
+                f"(position {rival}) could both be the {role}. Set {table.form.named(role)}."
+            )
+        found[role] = at
+    return found, [role for role in unset if role not in found]
+
+
+def of_interactions(table: Table) -> Roles:
+    found, unset = chosen(table, INTERACTION)
+    free = [at for at in range(table.width) if at not in found.values() and table.sample(at)]
+    missing = [role for role in unset if role in ("user", "item")]
+    if table.names is None:
+        _by_content(table, found, unset, free)
+    elif len(missing) == 1 and len(free := [at for at in free if table.names[at]]) == 1:
+        found[missing[0]] = free[0]
+    require(table, found, ("user", "item"))
+    return {role: found[role] for role in INTERACTION if role in found}
+
+
+def require(table: Table, found: Roles, roles: Sequence[str]) -> None:
+    missing = [role for role in roles if role not in found]
+    if not missing:
+        return
+    named = table.form.named
+    if table.width < 2:
+        cell = (table.names or table.head[0].cells)[0]
+        expected = f"columns for the {' and the '.join(roles)}"
+        advice = f"If the separator is unusual, set {named('separator')}."
+        raise table.error(table.head[0].line, expected, f"one column, {shown(cell)}", advice)
+    raise InputError(
+        f"{table.origin}: no column is known to be the {' or the '.join(missing)} among "
+        f"{_listing(table)}. Set {' and '.join(map(named, missing))} to a name or a position "
+        f"from 0. If that row is data, set {named('header')}=false; if there is a column per "
+        f"item, {named('format')}=wide."
+    )
+
+
+def described(table: Table, roles: Roles) -> str:
+    parts = [f"{role} = {table.label(at)}" for role, at in roles.items()]
+    unused = [table.label(at) for at in range(table.width) if at not in roles.values()]
+    if unused:
+        parts.append(f"not used: {', '.join(unused[:8])}{', ...' if unused[8:] else ''}")
+    return "; ".join(parts)
+
+
+def _by_content(table: Table, found: Roles, unset: list[str], free: list[int]) -> None:
+    """Without a header the order is user, item, rating, time, unless the cells say otherwise."""
+    ids = [role for role in unset if role in ("user", "item")]
+    if len(free) > len(ids):
+        dated = [at for at in free if looks.mostly(looks.date, table.sample(at), 0.6)]
+        stamped = [at for at in free[len(ids) :] if looks.times(table.sample(at))]
+        for at in (dated or stamped)[:1]:
+            free.remove(at)
+            if "time" in unset:
+                found["time"] = at
+    if ids and len(free) > len(ids):
+        # A time or a rating where an id should be: only the user can tell which is which.
+        extra = table.sample(free[len(ids)])
+        for at in free[: len(ids)]:
+            cells = table.sample(at)
+            early_time = "time" not in found and looks.times(cells) and len(free) > 3
+            early_rating = looks.ratings(cells) and not looks.mostly(looks.number, extra, 0.5)
+            counter = at == 0 and cells[:9] == list("012345678") and len(free) > 3
+            if looks.mostly(looks.fraction, cells, 0.3) and looks.ratings(cells):
+                if "rating" in unset and not looks.ratings(extra):
+                    free.insert(len(ids), free.pop(free.index(at)))
+                    break
+            elif early_time or ((early_rating or counter) and _varied(extra)):
+                raise InputError(
+                    f"{table.origin} has no header, and column {at} does not look like ids: "
+                    f"{_listing(table)}. Set {table.form.named('user')} and "
+                    f"{table.form.named('item')} to positions from 0."
+                )
+    found.update(zip(ids, free, strict=False))
+    # A single bad cell must not pass a column of numbers off as text.
+    numeric = [at for at in free[len(ids) :] if looks.mostly(looks.number, table.sample(at), 0.3)]
+    if "rating" in unset and numeric:
+        found["rating"] = numeric.pop(0)
+    if "time" in unset and "time" not in found and numeric == [3] and table.width == 4:
+        found["time"] = 3
+
+
+def _varied(cells: list[str]) -> bool:
+    """Like ids, and unlike ratings or kinds of event."""
+    return len(set(cells)) > 10 and not looks.ratings(cells) and not any(" " in c for c in cells)
+
+
+def _position(table: Table, role: str, given: int | str) -> int | None:
+    names = table.names or []
+    if isinstance(given, str):
+        for spelling in (str, str.casefold, plain):
+            if spelling(given) and spelling(given) in (spelled := list(map(spelling, names))):
+                return spelled.index(spelling(given))
+        if given.lower() == "none":
+            return None
+    if str(given).isdecimal() and int(given) < table.width:
+        return int(given)
+    raise InputError(
+        f"{table.form.named(role)}={given} is not a column of {table.origin}, which has "
+        f"{_listing(table)}. Give a name, or a position from 0 to {table.width - 1}."
+    )
+
+
+def _listing(table: Table) -> str:
+    cells = table.names or table.head[0].cells
+    listed = ", ".join(map(shown, cells[:20])) + (", ..." if cells[20:] else "")
+    return listed if table.names else f"a first row of {listed}"

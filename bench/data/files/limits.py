@@ -1,0 +1,53 @@
+"""How much the reader takes on. Past a limit it refuses, before the work is done."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from bench.errors import InputError
+
+LINE_BYTES = 32 << 20
+COLUMNS = 100_000
+UNPACKED_BYTES = 64 << 30
+#: Real logs pack about tenfold. Below `SMALL_BYTES` any ratio is let through.
+PACKING_RATIO = 200
+SMALL_BYTES = 64 << 20
+#: What sorting and merging need for each row, beside the text of its cells.
+ROW_BYTES = 64
+
+
+def available_memory() -> int:
+    """The bytes that this process can still take, within its container's limit if it has one."""
+    import psutil
+
+    free = int(psutil.virtual_memory().available)
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            limit = int((Path("/sys/fs/cgroup") / name).read_text())
+            free = min(free, limit - psutil.Process().memory_info().rss)
+    return max(free, 0)
+
+
+def check_memory(origin: str, needed: int) -> None:
+    if needed > SMALL_BYTES and needed > (free := available_memory()):
+        raise InputError(
+            f"{origin} is too large for this machine: reading it needs {needed / 1e9:.1f} GB "
+            f"more, and {free / 1e9:.1f} GB of memory are free. Use a part of it."
+        )
+
+
+def check_unpacked(origin: str, unpacked: int, packed: int) -> None:
+    if unpacked > UNPACKED_BYTES:
+        raise InputError(f"{origin} holds more than the limit of {UNPACKED_BYTES >> 30} GiB.")
+    if unpacked > max(SMALL_BYTES, PACKING_RATIO * packed):
+        raise InputError(
+            f"{origin} unpacks to more than {PACKING_RATIO} times its size, which is the limit. "
+            "If that is right, unpack it first."
+        )
+
+
+def check_columns(origin: str, count: int) -> None:
+    if count > COLUMNS:
+        raise InputError(
+            f"{origin} has {count:,} columns, and the limit is {COLUMNS:,}. "
+            "Save it with one row per interaction."
+        )

@@ -1,0 +1,146 @@
+"""From a path to checked rows."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bench.arrays import Floats, Ints, Mask
+from bench.data.files import columns, times, values
+from bench.data.files.grid import Grid
+from bench.data.files.options import FileOptions
+from bench.data.files.shapes import Lists, shape_of
+from bench.data.files.sheets import Sheet
+from bench.data.files.source import Source
+from bench.data.files.sparse import read_npz
+from bench.data.files.table import Checks, Table
+from bench.data.files.text import Text
+from bench.data.files.typed import Json, Parquet
+from bench.data.files.wide import read_wide
+from bench.data.ids import Ids
+from bench.data.merge import Rows, compacted
+from bench.errors import InputError
+
+_MEASURES = {"rating": values.numbers, "time": times.seconds}
+_JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*\{)')
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The good rows of a table, by role."""
+
+    ids: dict[str, tuple[Ints, Ids]]
+    measures: dict[str, Floats]
+    lines: Ints
+
+
+def open_table(source: Source, single: bool = False) -> Table:
+    """`single` says that one column is enough."""
+    if source.kind == "parquet":
+        return Parquet(source)
+    if source.kind in ("xlsx", "xls"):
+        return Sheet(source)
+    if source.kind == "npz":
+        raise InputError(f"{source.origin} is a matrix, and a table is needed here.")
+    form = source.form.format
+    if form == "jsonl" or (form != "csv" and _JSON_START.match(next(source.blocks()))):
+        return Json(source)
+    return Text(source, single)
+
+
+def read_rows(path: Path, options: FileOptions, like: str | None = None) -> tuple[Rows, str]:
+    """A file's interactions and its shape; `like` is the shape of its training file."""
+    source = Source(path, options)
+    if source.kind == "npz":
+        return read_npz(source), "wide"
+    table = open_table(source)
+    shape = shape_of(table, like)
+    return rows_of(table, shape, options), shape
+
+
+def rows_of(table: Table, shape: str, options: FileOptions) -> Rows:
+    if shape == "wide":
+        rows = read_wide(table, options)
+    else:
+        if shape == "lists" and isinstance(table, Grid):
+            table, roles, note = Lists(table), {"user": 0, "item": 1}, "`user item item ...`"
+        else:
+            roles = columns.of_interactions(table)
+            note = columns.described(table, roles)
+        fields = read_fields(table, roles)
+        (users, user_ids), (items, item_ids) = fields.ids["user"], fields.ids["item"]
+        measures = map(fields.measures.get, _MEASURES)
+        rows = Rows(users, items, user_ids, item_ids, *measures)  # type: ignore[arg-type]
+        rows = replace(rows, notes=(f"Columns: {note}.", *_doubts(rows, table)))
+    return replace(rows, notes=(summary(table), *rows.notes), skipped=table.skipped)
+
+
+def summary(table: Table) -> str:
+    ignored = "".join(f", {count:,} {kind} row(s) ignored" for kind, count in table.ignored.items())
+    return f"{table.origin}: {table.describe()}{ignored}."
+
+
+def read_fields(table: Table, roles: columns.Roles, optional: str = "") -> Fields:
+    """Ratings and times are numbers, other roles ids; only the `optional` one may be empty."""
+    arrays, lines = table.read(list(roles.values()))
+    if not len(lines):
+        raise InputError(f"{table.origin}: expected rows of data, found no good one.")
+    cells = dict(zip(roles, arrays, strict=True))
+    del arrays
+    # Each column's text is let go as soon as it is converted: it is most of the memory.
+    with ThreadPoolExecutor(2) as pool:
+        jobs = {
+            role: pool.submit(values.ids, cells.pop(role), f"{table.origin}, {table.label(at)},")
+            for role, at in roles.items()
+            if role not in _MEASURES
+        }
+    ids = {role: job.result() for role, job in jobs.items()}
+    pa.default_memory_pool().release_unused()
+
+    def holding(role: str, text: str) -> Mask:
+        rows, known = ids[role]
+        return np.asarray(rows == known.names.index(text) if text in known.names else rows < 0)
+
+    empty = {role: holding(role, "") for role in ids}
+    idle = np.logical_and.reduce(list(empty.values()))
+    if table.names:
+        again = np.logical_and.reduce([holding(role, table.names[roles[role]]) for role in ids])
+        table.ignore("repeated header", int((again & ~idle).sum()))
+        idle |= again
+    checks = Checks(table, lines, idle)
+    for role in [role for role in ids if role != optional]:
+        expected = f"the {role}'s id in {table.label(roles[role])}"
+        checks.require(~empty[role], pa.repeat(pa.scalar(None), len(lines)), expected)
+    measures = {}
+    for role in list(cells):
+        column = cells.pop(role)
+        measures[role] = _MEASURES[role](column, checks)
+        what = "a number" if role == "rating" else "a date or a number"
+        expected = f"a {role} ({what}) in {table.label(roles[role])}"
+        advice = f"{table.form.named(role)}=none ignores the column."
+        checks.require(np.isfinite(measures[role]), column, expected, advice)
+        del column
+    pa.default_memory_pool().release_unused()
+    kept = checks.kept()
+    return Fields(
+        {role: compacted(rows[kept], known) for role, (rows, known) in ids.items()},
+        {role: numbers[kept] for role, numbers in measures.items()},
+        lines[kept],
+    )
+
+
+def _doubts(rows: Rows, table: Table) -> list[str]:
+    """What reads without fault, and yet is probably not what the user meant."""
+    notes = []
+    for role, ids in (("user", rows.user_ids), ("item", rows.item_ids)):
+        some = ids.names[:: 1 + len(ids) // 10_000]
+        if rounded := next(filter(re.compile(r"\d([.,]\d+)?E\+\d\d").fullmatch, some), None):
+            notes.append(f"Check: the {role} {rounded!r} looks like an id that Excel rounded.")
+        few = table.names is None and len(ids) <= 10 and rows.ratings is not None
+        if few and len(np.unique(np.asarray(rows.ratings)[:10_000])) > 10 * len(ids):
+            option = table.form.named(role)
+            notes.append(f"Check: only {len(ids)} {role}s. If they are ratings, set {option}.")
+    return notes

@@ -1,0 +1,24 @@
+"""The user's own file."""
+
+from dataclasses import replace
+
+from bench.data.dataset import Data, Dataset, Folders
+from bench.data.files.loading import files_of, load_files
+from bench.data.files.options import FileOptions
+from bench.data.parsed import cached
+from bench.options import values_of
+
+
+class File(Dataset[FileOptions]):
+    """Your own interactions: text, Parquet, JSON Lines, Excel or a SciPy matrix."""
+
+    name = "file"
+    Options = FileOptions
+
+    def load(self, folders: Folders) -> Data:
+        files = files_of(self.options)
+
+        def parse() -> Data:
+            return replace(load_files(self.options).data, label=files["path"].name)
+
+        return cached(folders.cache, list(files.values()), values_of(self.options), parse)

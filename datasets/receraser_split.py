@@ -1,0 +1,33 @@
+"""MovieLens-1M as the RecEraser authors split it (Chen et al. 2022). MovieLens's terms apply."""
+
+from bench.data.dataset import Data, Dataset, Folders
+from bench.data.download import Remote, compared, locate
+from bench.data.files.loading import load_files
+from bench.data.files.options import FileOptions
+from bench.data.parsed import cached
+from bench.options import NoOptions
+
+_SITE = (
+    "https://raw.githubusercontent.com/chenchongthu/Recommendation-Unlearning/"
+    "e23f6432a7fd8dd72899dec165ac3a215f8e0bec/data/ml-1m"
+)
+
+
+class RecEraserSplit(Dataset[NoOptions]):
+    """MovieLens-1M with the RecEraser authors' training and test pairs."""
+
+    name = "ml-1m-receraser"
+    label = "MovieLens-1M (RecEraser split)"
+    remotes = (
+        Remote(f"{_SITE}/train.txt", "md5:409adbccd15c9a3bad43a8fb31efc31a"),
+        Remote(f"{_SITE}/test.txt", "md5:2a53985ce74299b2c015bc89da7ed5dd"),
+    )
+
+    def load(self, folders: Folders) -> Data:
+        train, test = files = locate(folders, self.name, self.remotes)
+
+        def parse() -> Data:
+            data = load_files(FileOptions(str(train), "lists", test_path=str(test))).data
+            return compared(data, self.label, (920_193, 6_040, 3_695))
+
+        return cached(folders.cache, files, self.name, parse)
