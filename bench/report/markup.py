@@ -71,7 +71,7 @@ def markdown(text: str) -> str:
     """One line that Markdown shows as it is, in a table's cell too."""
     # An underscore inside a word starts no emphasis, and names are easier to read without `\`.
     escaped = re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
-    return re.sub(r"^(\s*\d*)([-+.)])(?=\s)", r"\1\\\2", escaped)
+    return re.sub(r"^(\s*\d*)([-+.)])(?!\w)", r"\1\\\2", escaped)
 
 
 def spreadsheet(text: str) -> str:

@@ -1,5 +1,6 @@
 """Records made up for the report's tests: plausible in shape, and no result of any run."""
 
+import shutil
 import zlib
 
 import numpy as np
@@ -149,3 +150,35 @@ def folder(tmp_path):
         return tmp_path / name
 
     return store
+
+
+@pytest.fixture(scope="session")
+def hostile():
+    """Text that means something to LaTeX, Markdown, HTML, Matplotlib, rich or a spreadsheet."""
+    return '=a_b & 5% $\\frac$ #{x}~^ <img src=x onerror="document.title=1"> [red]|*`é中'
+
+
+@pytest.fixture(scope="session")
+def full_report(tmp_path_factory, hostile):
+    """The folder of a report with every kind of table and figure, and with users' odd text."""
+    from bench.report.build import write_report
+    from bench.runs.store import Stored
+
+    records = make_sweep("ubpr", "sisa", "demote", seeds=(0, 1), rich=True)
+    for one in records:
+        if one.spec.method == "sisa":
+            one.labels["method"] = one.traits["remark"] = hostile
+        one.details["embedding"]["user"] = one.details["pnpr_users"][0]["user"] = hostile
+    records += [
+        make_record("ifru", status="skipped", reason="ifru needs a graph"),
+        make_record("scif", status="failed", reason=hostile, traceback="</pre><script>boom()"),
+    ]
+    out = tmp_path_factory.mktemp("report")
+    write_report(Stored(records, ["runs/x.json is damaged"]), out, curves=["ndcg"])
+    return out
+
+
+@pytest.fixture(scope="session")
+def program():
+    """`program("pdflatex")` is its path; the test is skipped if it is not installed."""
+    return lambda name: shutil.which(name) or pytest.skip(f"needs {name} on the PATH")

@@ -54,7 +54,7 @@ def gated(record: Record, *, times: bool) -> dict[str, float]:
     if times and reference and role_of(record) == "method":
         timed = [name for name in TIMES if name in record.measures]
         found |= {name + PER_RETRAIN: record.measures[name] / reference for name in timed}
-    return found
+    return {name: _rounded(value) for name, value in found.items()}
 
 
 def described(record: Record) -> dict[str, Any]:
@@ -72,8 +72,7 @@ def baseline_of(records: Sequence[Record], *, times: bool = False) -> Baseline:
         for record in same:
             found = described(record)
             run = {name: found.pop(name, None) for name in [*KEYS, *swept]}
-            measures = {k: _rounded(v) for k, v in gated(record, times=times).items()}
-            entries.append(Entry(run, record.status, measures, found))
+            entries.append(Entry(run, record.status, gated(record, times=times), found))
     return Baseline(sorted(entries, key=lambda entry: json.dumps(entry.run)))
 
 

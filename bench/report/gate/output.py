@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from bench.report.gate.compare import Move, Outcome
 from bench.report.markup import markdown, one_line
-from bench.report.table import Cell, Table, to_markdown
+from bench.report.table import Table, to_markdown
 
 COLUMNS = ("Measure", "Baseline", "Now", "Change", "Tolerance", "Result")
 #: A changed model moves every K of every ranking measure; the XML lists them all.
@@ -53,8 +53,7 @@ def to_summary(outcomes: Sequence[Outcome]) -> str:
     parts = [f"## {headline(outcomes)}\n"]
     for outcome in noteworthy(outcomes):
         caption = f"{'FAILED' if outcome.fails else 'Note'}: {outcome.run}"
-        rows = [[*row[:-1], Cell(row[-1], best=row[-1] != "better")] for row in move_rows(outcome)]
-        if rows:
+        if rows := move_rows(outcome):
             parts.append(to_markdown(Table(caption, COLUMNS, rows, lines_of(outcome))))
         else:
             parts.append(markdown(f"{caption}: {'; '.join(lines_of(outcome))}") + "\n")
