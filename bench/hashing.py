@@ -24,6 +24,11 @@ def key(*parts: int | str) -> np.uint64:
     return np.uint64(int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little"))
 
 
+def other_seed(seed: int, *purpose: int | str) -> int:
+    """A seed for an independent model, beyond the small numbers that people choose."""
+    return int(key(seed, *purpose)) % 2**30 + 2**30
+
+
 def draw(purpose: np.uint64, *subjects: Ints | int) -> Array:
     """64 random bits for each combination of the subjects, which broadcast."""
     bits = np.array([purpose], np.uint64)

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar
 
-from bench.arrays import Arrays
+import numpy as np
+
+from bench.arrays import Arrays, Floats
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import Unsupported
+from bench.errors import NumericalError, Unsupported
 from bench.models.fitted import Fitted
 from bench.models.model import IterativeModel, Model
 from bench.options import option
@@ -130,3 +132,17 @@ class EditingMethod(Method[EditOptionsT]):
             return edited
         reset = self.iterative.reset_users(edited, users, retained)
         return reset.noting(**edited.notes, users_reset=len(users))
+
+
+def require_sound_step(theta: Floats, step: Floats, advice: str) -> None:
+    """Refuse a step that is not finite, or would plainly wreck the model.
+
+    Forgetting anything at most takes parameters back towards their start, so no sound step moves
+    a parameter by more than twice the largest one.
+    """
+    largest, moved = (float(np.maximum(a.max(), -a.min())) for a in (theta, step))
+    if not moved <= 2 * largest:
+        raise NumericalError(
+            f"The step would move a parameter by {moved:.3g}, in a model whose largest is "
+            f"{largest:.3g}. {advice}"
+        )

@@ -59,6 +59,16 @@ def option(
     return dataclasses.field(default=default, metadata={"doc": doc, "bounds": bounds, "tune": tune})
 
 
+def with_defaults(kind: type[T], **defaults: Any) -> type[T]:
+    """A subclass of frozen options with other defaults, and the same help and bounds."""
+    fields, hints = {field.name: field for field in fields_of(kind)}, get_type_hints(kind)
+    changed = [
+        (name, hints[name], dataclasses.field(default=value, metadata=fields[name].metadata))
+        for name, value in defaults.items()
+    ]
+    return dataclasses.make_dataclass(kind.__name__, changed, bases=(kind,), frozen=True)
+
+
 def canonical(name: str) -> str:
     """Names ignore case, and `-` equals `_`."""
     return name.strip().lower().replace("-", "_")

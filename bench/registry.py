@@ -115,7 +115,7 @@ class Registry:
             self.problems.append(
                 f"The plugin file {path} cannot be loaded: {type(error).__name__}: {error}."
             )
-            return []
+            return _stand_ins(path, error)
         found = [
             _of_class(value, path.name)
             for value in dict.fromkeys(v for v in vars(module).values() if isinstance(v, type))
@@ -142,6 +142,25 @@ def _of_class(plugin: type[Plugin[Any]], origin: str) -> Entry:
         if issubclass(plugin, _attribute(base)) and plugin.name:
             return Entry(kind, plugin.name, _first_line(plugin.__doc__), origin, lambda: plugin)
     raise InputError(f"{plugin.__name__} must be a method, model or data set, and set `name`.")
+
+
+def _stand_ins(path: Path, error: BaseException) -> list[Entry]:
+    """Entries for what a broken file seems to define, so that only their own runs fail."""
+
+    def fail() -> None:
+        raise error
+
+    try:
+        classes = [(name, ast.unparse(node).split("\n")[0]) for node, name in _named_classes(path)]
+    except (SyntaxError, ValueError):
+        classes = []
+    entries = []
+    for name, header in classes or [(path.stem, "")]:
+        bases = header.partition("(")[2]
+        is_model = "Model" in bases or "Recommender" in bases
+        kind: Kind = "dataset" if "Dataset" in bases else "model" if is_model else "method"
+        entries.append(Entry(kind, name, "(broken)", path.name, fail))
+    return entries
 
 
 @cache
@@ -178,7 +197,7 @@ def _built_in() -> tuple[Entry, ...]:
 
 def _named_classes(path: Path) -> Iterator[tuple[ast.ClassDef, str]]:
     source = path.read_text("utf-8")
-    for node in ast.parse(source).body if '    name = "' in source else ():
+    for node in ast.parse(source).body if "    name = " in source else ():
         if isinstance(node, ast.ClassDef):
             for line in node.body:
                 match line:

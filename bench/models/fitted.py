@@ -24,7 +24,7 @@ class Fitted(ABC):
     """
 
     #: What happened while this state was made (iterations, shards retrained), as JSON values.
-    #: `parallel_seconds` becomes the measure of that name.
+    #: `shard_seconds`, the time of each retrained shard, gives the measure `parallel_seconds`.
     notes: Mapping[str, Any] = MappingProxyType({})
 
     @property
@@ -77,9 +77,10 @@ class Fitted(ABC):
         """User and item vectors in one space, of shapes (users, d) and (items, d)."""
         raise Unsupported("it has no user and item vectors in one space")
 
-    def view(self, user: int) -> "Fitted":
-        """The part of this state whose `vectors` show this user: for shards, the user's own."""
-        return self
+    def space_of(self, user: int) -> tuple[Floats, Floats]:
+        """One user's vector, and the item vectors that go with it: for shards, the user's own."""
+        user_vectors, item_vectors = self.vectors()
+        return user_vectors[user], item_vectors
 
 
 class Factors(Fitted):

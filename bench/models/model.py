@@ -36,6 +36,11 @@ class Model(Plugin[OptionsT], ABC):
     """
 
     devices: ClassVar[tuple[str, ...]] = ("cpu",)
+    #: The model that stands in for this one on a device that it lacks.
+    on_other_devices: ClassVar[str | None] = None
+    #: False for vectors that were trained elsewhere: `fit` only hands them back, so there is no
+    #: twin, and only methods that edit a model apply.
+    can_train: ClassVar[bool] = True
 
     def __init__(self, options: OptionsT | None = None, seed: int = 0, device: str = "cpu") -> None:
         super().__init__(options)

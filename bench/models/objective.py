@@ -53,6 +53,9 @@ class Objective(ABC):
     #: Whether a term depends on the other pairs in `data`, as on a graph. If so, removing pairs
     #: changes the remaining terms too.
     coupled = False
+    #: Set to its L2 weight by a model whose loss is exactly BPR on dot products of its two
+    #: tables. A method with kernels of its own for that loss asks for it.
+    triple_reg: float | None = None
 
     def __init__(self, data: Interactions) -> None:
         self.data = data

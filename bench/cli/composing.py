@@ -1,0 +1,161 @@
+"""From Hydra's overrides and config files to one flat config per run.
+
+Hydra composes the files, config groups and its own settings. Plain `key=value` overrides are
+applied here, in Hydra's grammar: plugins are then loaded only if they are named, a mistyped key
+gets its nearest name, and a large sweep is not composed once per run.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, QuotedString
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from hydra.version import setbase
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from bench.errors import InputError, unknown
+from bench.options import canonical
+from bench.runs.config import flattened
+
+_MOST_RUNS = 100_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    configs: list[dict[str, Any]]
+    #: Hydra's own settings, and the loader that a launcher composes with.
+    hydra: DictConfig
+    loader: ConfigLoaderImpl
+
+
+@contextmanager
+def hydra_errors() -> Iterator[None]:
+    """Hydra's complaints are about the user's input."""
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        text = str(error).partition("Config search path")[0].partition("See https")[0]
+        raise InputError(text.strip()) from None
+
+
+def compose_sweep(
+    overrides: Sequence[str], multirun: bool, config_dir: str | None = None, name: str = "config"
+) -> Sweep:
+    setbase("1.3")
+    setup_globals()
+    search_path = create_config_search_path(str(files("bench.conf")))
+    if config_dir:
+        if not Path(config_dir).is_dir():
+            raise InputError(f"The config folder {config_dir} does not exist.")
+        search_path.append("command-line", f"file://{Path(config_dir).resolve()}")
+    loader = ConfigLoaderImpl(search_path)
+    with hydra_errors():
+        groups = set(loader.list_groups("")) | {"hydra"}
+        parsed = [_parse(line) for line in overrides]
+        composed = [o for o in parsed if o.key_or_group.replace("/", ".").split(".")[0] in groups]
+        given = {canonical(o.key_or_group): o for o in parsed if o not in composed}
+        sweeps: list[Sweep] = []
+        for lines in itertools.product(*(_lines(override, loader) for override in composed)):
+            config = loader.load_configuration(name, list(lines), RunMode.MULTIRUN)
+            multirun |= config.hydra.mode == RunMode.MULTIRUN
+            params = (config.hydra.sweeper.get("params") or {}).items()
+            preset = {canonical(key): _parse(f"{key}={value}") for key, value in params}
+            # A preset's sweep is what the preset is for, so it needs no -m.
+            multirun |= bool(preset)
+            sweeps.append(Sweep(_expand(config, preset | given), config, loader))
+        configs = [config for sweep in sweeps for config in sweep.configs]
+    if len(configs) > 1 and not multirun:
+        raise InputError(
+            "Several values for one key make a sweep: add -m. A value that holds a comma needs "
+            "quotes inside quotes, as in \"file.path='a,b.csv'\"."
+        )
+    if not configs:
+        raise InputError("The sweep is empty: one of its ranges has no values.")
+    return Sweep(configs, sweeps[0].hydra, loader)
+
+
+def _parse(line: str) -> Override:
+    key, equals, value = line.partition("=")
+    if not equals and not line.startswith("~"):
+        raise InputError(f"Expected key=value, and got {line!r}. See python -m bench --help.")
+    parser = OverridesParser.create()
+    try:
+        return parser.parse_overrides([line])[0]
+    except HydraException:
+        if not value or value[0] in "[{'\"" or "," in value:
+            raise
+        # Paths and ids often hold what the grammar refuses: brackets, accents, semicolons.
+        literal = parser.parse_overrides([f"{key}=text"])[0]
+        literal._value = value
+        return literal
+
+
+def _lines(override: Override, loader: ConfigLoaderImpl) -> list[str]:
+    """The override once per value, for Hydra to compose."""
+    key = override.key_or_group
+    if override.is_sweep_override():
+        values = list(override.sweep_string_iterator())
+    else:
+        values = [override.get_value_element_as_str()]
+    if key.startswith("hydra"):
+        if len(values) > 1:
+            raise InputError(f"{key} cannot be swept: it is one value for the whole sweep.")
+        return [override.input_line or ""]
+    known = {canonical(option): option for option in loader.get_group_options(key)}
+    for value in values:
+        if canonical(value) not in known:
+            raise unknown(key, value, known.values())
+    # `experiment` is in the defaults already, whether or not the user writes +experiment.
+    prefix = "+" if override.is_add() and key != "experiment" else ""
+    return [f"{prefix}{key}={known[canonical(value)]}" for value in values]
+
+
+def _expand(config: DictConfig, overrides: dict[str, Override]) -> list[dict[str, Any]]:
+    whole: Any = OmegaConf.to_container(config)
+    base = flattened({key: value for key, value in whole.items() if key != "hydra"})
+    choices = {}
+    for key, override in overrides.items():
+        if override.is_delete():
+            base.pop(key, None)
+        else:
+            choices[key] = _values(override)
+    combinations = list(itertools.islice(itertools.product(*choices.values()), _MOST_RUNS + 1))
+    if len(combinations) > _MOST_RUNS:
+        raise InputError(f"The sweep has more than {_MOST_RUNS} runs. Split it up.")
+    chosen = (flattened(dict(zip(choices, values, strict=True))) for values in combinations)
+    return [_resolved(base | values) for values in chosen]
+
+
+def _values(override: Override) -> list[Any]:
+    if override.is_interval_sweep():
+        raise InputError(f"{override.input_line}: list the values, or use `python -m bench tune`.")
+    if override.is_sweep_override():
+        values = itertools.islice(override.sweep_iterator(), _MOST_RUNS + 1)
+        return [value.text if isinstance(value, QuotedString) else value for value in values]
+    value, written = override.value(), (override.input_line or "").partition("=")[2]
+    # A number stays as it was written, in case its option takes text, such as the id 007.
+    is_number = type(value) in (int, float) and str(value) != written and "(" not in written
+    return [written if is_number else value]
+
+
+def _resolved(flat: dict[str, Any]) -> dict[str, Any]:
+    """With interpolations such as ${seed} and ${oc.env:HOME} filled in."""
+    if not any("${" in str(value) for value in flat.values()):
+        return flat
+    nested = OmegaConf.create()
+    for key, value in flat.items():
+        OmegaConf.update(nested, key, value)
+    resolved: Any = OmegaConf.to_container(nested, resolve=True)
+    return flattened(resolved)

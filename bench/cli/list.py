@@ -1,0 +1,79 @@
+"""`python -m bench list [NAME]`."""
+
+import argparse
+import dataclasses
+import inspect
+from collections.abc import Iterable
+from typing import Any, Literal, get_origin, get_type_hints
+
+from rich.table import Table
+
+from bench.cli import console
+from bench.errors import InputError, unknown
+from bench.options import canonical, expected, fields_of
+from bench.registry import KINDS, Entry, Registry
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench list")
+    parser.add_argument(
+        "words", nargs="*", metavar="NAME", help="a plugin, a kind, or plugins=[FILE]"
+    )
+    words = parser.parse_args(argv).words
+    lists = [word.partition("=")[2] for word in words if word.startswith("plugins=")]
+    registry = Registry([f.strip(" '\"") for v in lists for f in v.strip("[]").split(",") if f])
+    for name in [word for word in words if not word.startswith("plugins=")] or KINDS:
+        kind = next((kind for kind in KINDS if canonical(name).removesuffix("s") == kind), None)
+        if kind:
+            console.say(f"{kind}=")
+            _print_rows((entry.name, _summary(entry)) for entry in registry.entries(kind))
+        elif canonical(name) == "measures":
+            from bench.measures.findings import MeasureOptions
+
+            print_options("measures.", MeasureOptions)
+        elif entry := registry.find(name):
+            plugin = entry.load()
+            console.say(f"{entry.kind}={entry.name}\n\n{inspect.getdoc(plugin)}\n")
+            print_options(f"{entry.name}.", plugin.Options)
+        else:
+            raise unknown("name", name, (entry.name for entry in registry.entries()))
+    for problem in registry.problems:
+        console.warn(problem)
+    return 0
+
+
+def print_options(prefix: str, *kinds: type[Any]) -> None:
+    rows = []
+    for kind in kinds:
+        for field in fields_of(kind):
+            hint = get_type_hints(kind)[field.name]
+            choices = f" ({expected(hint)})" if get_origin(hint) is Literal else ""
+            doc = field.metadata.get("doc", "") + choices
+            rows.append((f"{prefix}{field.name}={_written(field.default)}", doc))
+    _print_rows(rows)
+
+
+def _written(value: Any) -> str:
+    if value is dataclasses.MISSING:
+        return ""
+    if isinstance(value, tuple):
+        return f"[{','.join(map(str, value))}]"
+    return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
+
+
+def _summary(entry: Entry) -> str:
+    if entry.origin == "built in":
+        return entry.summary
+    try:
+        doc = (entry.load().__doc__ or "").strip().partition("\n")[0]
+    except InputError as error:
+        return f"BROKEN. {error}"
+    return f"{doc} ({entry.origin})"
+
+
+def _print_rows(rows: Iterable[tuple[str, str]]) -> None:
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    table.add_column(no_wrap=True)
+    for row in rows:
+        table.add_row(*row)
+    console.out.print(table)

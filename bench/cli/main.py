@@ -1,0 +1,74 @@
+"""Dispatches to a subcommand or to a sweep, and turns errors into messages and exit statuses."""
+
+import importlib
+import sys
+
+import bench
+from bench.cli import console
+from bench.errors import InputError, unknown
+
+COMMANDS = {
+    "list": "the methods, models, data sets, splits and requests; with a name, its options",
+    "inspect": "how a file is read, and what is in it",
+    "report": "rebuild the report from one or more sweeps' records",
+    "check": "compare a sweep with a baseline, for CI",
+    "reproduce": "run a paper's study, or the leaderboard",
+    "tune": "choose a method's options on validation data",
+    "new": "start a method of your own",
+    "cache": "show or prune the model cache",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    """0 done; 1 a run failed or a check found a regression; 2 bad input."""
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        return _dispatch(argv)
+    except InputError as error:
+        console.warn(f"Error: {error}")
+        return 2
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        console.warn(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        console.warn("Interrupted.")
+        return 130
+
+
+def _dispatch(argv: list[str]) -> int:
+    first = argv[0] if argv else ""
+    if first.lower() in COMMANDS:
+        module, argv = first.lower(), argv[1:]
+    elif first == "help" or {"-h", "--help"} & set(argv):
+        _help()
+        return 0
+    elif first == "--version":
+        console.say(f"rec-unlearn-bench {bench.__version__}")
+        return 0
+    elif first.isalpha():
+        raise unknown("command", first, COMMANDS)
+    else:
+        module = "sweep"
+    return int(importlib.import_module(f"bench.cli.{module}").main(argv))
+
+
+def _help() -> None:
+    from bench.cli.list import print_options
+    from bench.runs.config import Choices, Settings
+
+    console.say(
+        "Compare methods of machine unlearning in recommenders.\n\n"
+        "  python -m bench [-m] [--dry-run] key=value ...\n"
+        "  python -m bench -m dataset=ml-1m method=ubpr,sisa seed=0,1,2 sisa.shards=8\n\n"
+        "  -m                  sweep over comma-separated values\n"
+        "  --dry-run           list the runs, and which are already done\n"
+        "  experiment=NAME     start from a preset, such as demo\n"
+        "  --config-dir DIR    also look for presets in DIR/experiment/\n"
+        "  hydra/launcher=...  joblib, or submitit_slurm\n\nCommands (each has --help)"
+    )
+    for name, summary in COMMANDS.items():
+        console.say(f"  {name:<10} {summary}")
+    console.say("\nKeys")
+    print_options("", Choices, Settings)

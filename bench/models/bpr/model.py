@@ -1,0 +1,94 @@
+"""BPR matrix factorisation (Rendle et al. 2009)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Floats, Ints
+from bench.data.interactions import Interactions
+from bench.models.fitted import Factors, Fitted, require_finite
+from bench.models.model import IterativeModel, Schedule
+from bench.models.objective import Objective
+from bench.options import option
+
+#: A smaller item group would run out of negatives for active users.
+_ITEMS_PER_GROUP = 128
+
+
+@dataclass(frozen=True)
+class BprOptions:
+    dim: int = option(64, "length of the vectors", at_least=1, at_most=4096)
+    epochs: int = option(20, "passes over the data; fixed, as a twin needs", at_least=1)
+    learning_rate: float = option(0.05, "first SGD rate; it falls linearly to 0", above=0)
+    reg: float = option(0.01, "L2 weight on each vector of a triple", at_least=0)
+    negatives: int = option(4, "uniform negatives per positive", at_least=1, at_most=1024)
+    fixed_negatives: bool = option(False, "use the same negatives in every epoch")
+    init_std: float = option(0.05, "standard deviation of the initial vectors", above=0)
+    groups: int = option(8, "user and item groups: most threads used", at_least=1, at_most=128)
+
+
+class BPR(IterativeModel[BprOptions]):
+    """BPR matrix factorisation, compiled; the same bits on any number of threads.
+
+    A triple's loss is −log σ(p_u·(q_i − q_j)) + reg/2 · (‖p_u‖² + ‖q_i‖² + ‖q_j‖²).
+    """
+
+    name = "bpr"
+    label = "BPR"
+    Options = BprOptions
+    on_other_devices = "bpr_torch"
+
+    @property
+    def dim(self) -> int:
+        return self.options.dim
+
+    @property
+    def epochs(self) -> int:
+        return self.options.epochs
+
+    def initial_users(self, users: Ints) -> Floats:
+        return self._initial("user", users)[:, : self.dim]
+
+    def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
+        from bench.kernels.simd import padded
+        from bench.models.bpr.training import Trainer
+
+        if start is None:
+            users = self._initial("user", np.arange(data.n_users))
+            items = self._initial("item", np.arange(data.n_items))
+        else:
+            users, items = map(padded, start.vectors())
+        options = self.options
+        trainer = Trainer(data, self.groups(data), options.negatives)
+        first_rate = options.learning_rate * schedule.rate
+        for epoch in range(schedule.start, schedule.stop):
+            progress = (epoch + (np.arange(trainer.groups) + 0.5) / trainer.groups) / schedule.total
+            rates = first_rate * (1 - progress)
+            trainer.run_epoch(users, items, *self.keys(epoch), rates, options.reg)
+        require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
+        fitted = Factors(users[:, : self.dim], items[:, : self.dim])
+        saturated = int((data.user_degrees == data.n_items).sum())
+        return fitted.noting(pairs_skipped=saturated * data.n_items) if saturated else fitted
+
+    def objective(self, data: Interactions) -> Objective:
+        from bench.models.bpr.objective import BprObjective
+
+        return BprObjective(self, data)
+
+    def groups(self, data: Interactions) -> int:
+        """How many groups users and items are dealt into; a function of the shape alone."""
+        return max(1, min(self.options.groups, data.n_items // _ITEMS_PER_GROUP))
+
+    def keys(self, epoch: int) -> tuple[np.uint64, np.uint64]:
+        """The keys of an epoch's order, and of its groups and negatives."""
+        negatives = 0 if self.options.fixed_negatives else epoch
+        return hashing.key(self.seed, "order", epoch), hashing.key(
+            self.seed, "negatives", negatives
+        )
+
+    def _initial(self, table: str, rows: Ints) -> Floats:
+        from bench.models.bpr.training import initial_rows
+
+        purpose = hashing.key(self.seed, "initial", table)
+        return initial_rows(purpose, rows, self.dim, self.options.init_std)

@@ -1,0 +1,94 @@
+"""Fitted models on disk, so that each is trained once, whoever needs it."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from bench.arrays import Arrays
+from bench.data.interactions import Interactions
+from bench.errors import InputError
+from bench.hashing import digest
+from bench.method import Method, PlannedMethod
+from bench.models.fitted import Fitted
+from bench.models.model import Model
+from bench.options import values_of
+from bench.runs import clock
+from bench.runs.source import fitting_code
+from bench.storage import load_arrays, save_arrays
+
+
+@dataclass(frozen=True)
+class Trained:
+    fitted: Fitted
+    seconds: float
+
+
+class ModelCache:
+    """An entry also holds its training time, so the key covers the conditions of that time."""
+
+    def __init__(self, folder: Path, conditions: Any) -> None:
+        self._folder = folder / "models"
+        self._conditions = [conditions, clock.versions()]
+
+    def plain(self, model: Model[Any], data: Interactions) -> Trained:
+        """The model's own fit."""
+        return self._trained([_identity(model), data.digest], model.fit, model.restore, data)
+
+    def fit(self, method: Method[Any], data: Interactions, planned_on: Interactions) -> Trained:
+        """The method's fit on `data`. Any plan is made from `planned_on`, and its time is added."""
+        if type(method).fit is Method.fit:
+            return self.plain(method.model, data)
+        who = [_identity(method.model), _identity(method)]
+        if not isinstance(method, PlannedMethod):
+            return self._trained([who, data.digest], method.fit, method.restore, data)
+        who.append(planned_on.digest)
+
+        def make_plan() -> tuple[Arrays, dict[str, Any]]:
+            plan, seconds = clock.timed(lambda: method.plan(planned_on.indexed()))
+            return plan, {"seconds": seconds}
+
+        plan, about = self._entry([who, "plan"], make_plan)
+        trained = self._trained(
+            [who, data.digest], lambda pairs: method.fit_planned(pairs, plan), method.restore, data
+        )
+        return Trained(trained.fitted, trained.seconds + about["seconds"])
+
+    def _trained(
+        self,
+        identity: list[Any],
+        fit: Callable[[Interactions], Fitted],
+        restore: Callable[[Arrays], Fitted],
+        data: Interactions,
+    ) -> Trained:
+        def make() -> tuple[Arrays, dict[str, Any]]:
+            fitted, seconds = clock.timed(lambda: fit(data.unindexed()))
+            return fitted.arrays(), {"seconds": seconds, "notes": dict(fitted.notes)}
+
+        # Restored even when just trained, so that a hit and a miss give the same state.
+        arrays, about = self._entry(identity, make)
+        return Trained(restore(arrays).noting(**about["notes"]), about["seconds"])
+
+    def _entry(
+        self, identity: list[Any], make: Callable[[], tuple[Arrays, dict[str, Any]]]
+    ) -> tuple[Arrays, dict[str, Any]]:
+        path = self._folder / f"{digest(identity, self._conditions)}.safetensors"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            try:
+                entry = load_arrays(path)
+            except InputError:  # Absent, damaged, or from a later release: all are rebuilt.
+                entry = make()
+                save_arrays(path, *entry)
+            with suppress(OSError):
+                os.utime(path)  # Pruning goes by last use.
+        return entry
+
+
+def _identity(plugin: Method[Any] | Model[Any]) -> Any:
+    own = [plugin.name, values_of(plugin.options), fitting_code(type(plugin))]
+    return [*own, plugin.seed, plugin.device] if isinstance(plugin, Model) else own

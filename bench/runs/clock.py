@@ -1,0 +1,133 @@
+"""Time and memory, and the machine that they were taken on."""
+
+import gc
+import importlib.metadata
+import os
+import platform
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import bench
+
+T = TypeVar("T")
+
+_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "torch")
+#: A call this long is not repeated just to leave out its imports.
+_LONG = 20.0
+#: Short calls are repeated within this many seconds, as one reading of them is mostly noise.
+_REPEAT_FOR = 0.5
+_MOST_READINGS = 7
+
+
+def timed(call: Callable[[], T], steady: bool = False) -> tuple[T, float]:
+    """The result of a pure call and its seconds, with compilation and imports off the clock.
+
+    A call that compiled, loaded kernels or imported was a warm-up, and is made again. With
+    `steady`, a short call gets the median of a few readings.
+    """
+    result, seconds, warming = _read(call)
+    if warming and seconds < _LONG:
+        result, seconds, _ = _read(call)
+    readings = [seconds]
+    while steady and sum(readings) + seconds < _REPEAT_FOR and len(readings) < _MOST_READINGS:
+        result, seconds, _ = _read(call)
+        readings.append(seconds)
+    return result, statistics.median(readings)
+
+
+def _read(call: Callable[[], T]) -> tuple[T, float, bool]:
+    from numba.core import event
+
+    compiling: list[float] = []
+    modules = len(sys.modules)
+    with event.install_timer("numba:compiler_lock", compiling.append):
+        start = time.perf_counter()
+        result = call()
+        seconds = time.perf_counter() - start
+    return result, seconds - sum(compiling), bool(compiling) or len(sys.modules) > modules
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[int]:
+    """Limit Numba and BLAS, and give the number of threads in force."""
+    import numba
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
+    from threadpoolctl import threadpool_limits
+
+    count = min(threads or cores(), numba.config.NUMBA_NUM_THREADS)
+    before = numba.get_num_threads()
+    numba.set_num_threads(count)
+    try:
+        with threadpool_limits(count, "blas"):
+            yield count
+    finally:
+        numba.set_num_threads(before)
+
+
+def reset_peak_memory() -> bool:
+    """Start a new high-water mark. False where the system has only one per process."""
+    gc.collect()
+    with suppress(OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+    try:
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return False
+    return True
+
+
+def peak_memory() -> int:
+    """The most resident bytes since the mark was reset, or the process began."""
+    if sys.platform == "linux":
+        status = Path("/proc/self/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def memory_limit() -> int:
+    """The machine's memory, or its container's if that is less."""
+    import psutil
+
+    limit = int(psutil.virtual_memory().total)
+    with suppress(OSError, ValueError):
+        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return limit
+
+
+@cache
+def cpu() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {"bench": bench.__version__, "python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            found[library] = importlib.metadata.version(library)
+    return found

@@ -1,0 +1,137 @@
+"""A whole sweep, checked before its first job."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bench.errors import InputError, Unsupported
+from bench.hashing import digest
+from bench.method import EditingMethod, Method
+from bench.registry import BrokenPlugin
+from bench.runs import clock
+from bench.runs.config import Config, device_kind
+from bench.runs.record import Record
+from bench.runs.scenario import Scenario, Workbench, scenario_keys
+from bench.runs.source import run_code
+from bench.runs.spec import RunSpec
+from bench.runs.store import Store
+from bench.storage import DamagedFile
+
+#: The rows that every scenario gets unasked, by audit.
+YARDSTICKS = {"basic": ("original", "retrain"), "full": ("original", "retrain", "reseed")}
+NOT_RUN = "The run has not finished."
+
+
+@dataclass
+class Plan:
+    """Each run as the record that it starts from. Skips and broken plugins are already final."""
+
+    runs: list[Record] = field(default_factory=list)
+    #: How the data was read, and what the requests left out.
+    notes: list[str] = field(default_factory=list)
+
+
+def plan_sweep(
+    configs: Sequence[Mapping[str, Any]], workbench: Workbench, local: bool = True
+) -> Plan:
+    """Equal runs once, those that share data next to each other. Bad input raises here.
+
+    `local` says that the jobs run on this machine, so that its memory and devices count.
+    """
+    checked = [Config(config, workbench.registry) for config in configs]
+    for config in checked:  # Every name and option, before any data is read.
+        config.spec("leave_one")
+    plan, splits = Plan(), {}
+    specs: dict[str, RunSpec] = {}
+    for config in checked:
+        name, options = config.dataset()
+        if (key := digest(name, options)) not in splits:
+            try:
+                data = workbench.data(name, options)
+                splits[key] = data.default_split
+                plan.notes += data.notes
+            except BrokenPlugin:
+                splits[key] = "leave_one"
+        specs |= {spec.digest: spec for spec in _with_yardsticks(config.spec(splits[key]))}
+    first_seen: dict[str, int] = {}
+    order = {
+        key: [first_seen.setdefault(part, len(first_seen)) for part in scenario_keys(spec)]
+        for key, spec in specs.items()
+    }
+    plan.runs = [
+        _start(specs[key], workbench, local) for key in sorted(order, key=order.__getitem__)
+    ]
+    return plan
+
+
+def unfinished(plan: Plan, store: Store) -> tuple[list[Record], list[str]]:
+    """The runs that have no good record in `store`, and a message per damaged record."""
+    runs, damaged = [], []
+    for run in plan.runs:
+        try:
+            stored = store.get(run.spec)
+        except DamagedFile as error:
+            stored = None
+            damaged.append(str(error))
+        if stored is None or stored.id != run.id or stored.status == "failed":
+            runs.append(run)
+    return runs, damaged
+
+
+def _with_yardsticks(spec: RunSpec) -> Iterator[RunSpec]:
+    if spec.method not in YARDSTICKS["full"]:
+        shared = {name: values for name, values in spec.options.items() if name != spec.method}
+    else:
+        shared = spec.options
+    for name in YARDSTICKS[spec.audit]:
+        yield replace(spec, method=name, options=shared)
+    yield spec
+
+
+def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
+    labels = {"dataset": spec.dataset, "model": spec.model, "method": spec.method}
+    try:
+        scenario, method = workbench.scenario(spec), workbench.method(spec)
+    except BrokenPlugin as error:
+        return Record(spec.digest, spec, "failed", str(error), labels=labels)
+    dataset = scenario.data.label or workbench.registry.load("dataset", spec.dataset).title()
+    code = run_code(type(method), type(method.model))
+    hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": code}
+    selection = scenario.selection
+    record = Record(
+        digest(spec.digest, hashes),
+        spec,
+        "failed",
+        NOT_RUN,
+        labels={"dataset": dataset, "model": method.model.title(), "method": method.title()},
+        traits={"role": method.role, "exactness": method.exactness, "remark": method.remark},
+        hashes=hashes,
+        counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}
+        | selection.counts,
+    )
+    try:
+        check_run(method, scenario, local)
+    except Unsupported as reason:
+        return replace(record, status="skipped", reason=str(reason))
+    return record
+
+
+def check_run(method: Method[Any], scenario: Scenario, here: bool) -> None:
+    """Raise `Unsupported` or `InputError`. Memory and devices count only if it is to run `here`."""
+    model, train = method.model, scenario.train
+    if device_kind(model.device) not in model.devices:
+        raise InputError(
+            f"device={model.device} is not available for {model.name}, "
+            f"which runs on {', '.join(model.devices)}."
+        )
+    if here or model.device == "cpu":
+        model.check(train)
+    edits = isinstance(method, EditingMethod) or method.role in ("original", "control")
+    if not model.can_train and not edits:
+        raise Unsupported(f"{model.name} was trained elsewhere, and {method.name} must train")
+    method.check(train)
+    if here and (need := method.memory(train)) > (limit := clock.memory_limit()):
+        raise InputError(
+            f"{method.name} on {model.name} needs about {need / 1e9:.1f} GB for this data, and "
+            f"the machine has {limit / 1e9:.1f} GB. Use shorter vectors, fewer shards or less data."
+        )

@@ -1,0 +1,134 @@
+"""What a run faces, whatever its method: data, split and request."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bench.data.dataset import Data, Folders
+from bench.data.interactions import Interactions
+from bench.data.request import Request, Selection
+from bench.data.splits import Split
+from bench.errors import InputError
+from bench.hashing import digest
+from bench.measures.findings import MeasureOptions
+from bench.method import Method
+from bench.options import build
+from bench.registry import Kind, Registry
+from bench.runs.config import MEASURES
+from bench.runs.spec import RunSpec
+
+
+@dataclass(frozen=True)
+class Scenario:
+    data: Data
+    selection: Selection
+    seed: int
+    options: MeasureOptions
+
+    @property
+    def train(self) -> Interactions:
+        return self.selection.split.train
+
+    @property
+    def test(self) -> Interactions:
+        return self.selection.split.test
+
+    @cached_property
+    def request(self) -> Request:
+        """All that is forgotten, as one request."""
+        return Request(self.train, self.selection.positions)
+
+    @cached_property
+    def retained(self) -> Interactions:
+        return self.request.retained()
+
+    @cached_property
+    def digest(self) -> str:
+        chosen = (np.asarray(a, np.int64) for a in (self.selection.positions, self.selection.units))
+        return digest(self.train.digest, self.test.digest, *chosen)
+
+    def until(self, done: int, requests: int) -> "Scenario":
+        """What has been asked for once `done` requests of a queue are served."""
+        if done == requests:
+            return self
+        served = np.isin(self.selection.positions, self.selection.served(done, requests))
+        positions, units = self.selection.positions[served], self.selection.units[served]
+        return replace(self, selection=replace(self.selection, positions=positions, units=units))
+
+
+class Workbench:
+    """Builds the parts of runs, and keeps the latest of each for the next run."""
+
+    def __init__(self, registry: Registry, folders: Folders) -> None:
+        self.registry, self.folders = registry, folders
+        self._latest: dict[str, tuple[str, Any]] = {}
+
+    def data(self, name: str, options: dict[str, Any]) -> Data:
+        if not self._holds("data", key := digest(name, options)):
+            loaded = self._plugin("dataset", name, options).load(self.folders)
+            self._latest["data"] = key, loaded
+        data: Data = self._latest["data"][1]
+        return data
+
+    def scenario(self, spec: RunSpec) -> Scenario:
+        data = self.data(spec.dataset, spec.section(spec.dataset))
+        _, split_key, request_key = scenario_keys(spec)
+        if not self._holds("split", split_key):
+            splitter = self._plugin("split", spec.split, spec.section(spec.split))
+            made = splitter.split(data, spec.seed, spec.evaluate_on == "valid")
+            self._latest["split"] = split_key, made
+        if not self._holds("scenario", request_key):
+            self._latest["scenario"] = (
+                request_key,
+                self._select(spec, data, self._latest["split"][1]),
+            )
+        scenario: Scenario = self._latest["scenario"][1]
+        return scenario
+
+    def method(self, spec: RunSpec) -> Method[Any]:
+        model = self.registry.load("model", spec.model)
+        recipe = model(build(model.Options, spec.section(spec.model)), spec.seed, spec.device)
+        kind = self.registry.load("method", spec.method)
+        method: Method[Any] = kind(recipe, build(kind.Options, spec.section(spec.method)))
+        return method
+
+    def _select(self, spec: RunSpec, data: Data, split: Split) -> Scenario:
+        kind = self._plugin("forget", spec.forget, spec.section(spec.forget))
+        selection: Selection = kind.select(data, split, spec.forget_ratio or 0.0, spec.seed)
+        asked = f"forget={spec.forget}" + (f" forget_ratio={spec.forget_ratio}" * kind.uses_ratio)
+        if not len(selection.positions):
+            raise InputError(f"{asked} finds nothing to forget in the training data.")
+        if len(selection.positions) == len(selection.split.train):
+            raise InputError(f"{asked} leaves no training data.")
+        if spec.requests > selection.n_units:
+            raise InputError(
+                f"requests={spec.requests} is more than the {selection.n_units} units that {asked} "
+                "forgets. Lower requests, or forget more."
+            )
+        options = build(MeasureOptions, spec.section(MEASURES))
+        if options.tsne_user is not None and options.tsne_user not in split.train.user_ids:
+            raise InputError(f"measures.tsne_user: the data has no user {options.tsne_user!r}.")
+        return Scenario(data, selection, spec.seed, options)
+
+    def _holds(self, part: str, key: str) -> bool:
+        """Whether the kept part is the wanted one. If not, it and what was built on it go."""
+        if part in self._latest and self._latest[part][0] == key:
+            return True
+        parts = ("data", "split", "scenario")
+        for stale in parts[parts.index(part) :]:
+            self._latest.pop(stale, None)
+        return False
+
+    def _plugin(self, kind: Kind, name: str, options: dict[str, Any]) -> Any:
+        plugin = self.registry.load(kind, name)
+        return plugin(build(plugin.Options, options, name))
+
+
+def scenario_keys(spec: RunSpec) -> tuple[str, str, str]:
+    """Equal for runs that share their data, their split, and their request."""
+    data = digest(spec.dataset, spec.section(spec.dataset))
+    split = digest(data, spec.split, spec.section(spec.split), spec.seed, spec.evaluate_on)
+    request = [spec.forget, spec.section(spec.forget), spec.forget_ratio, spec.requests]
+    return data, split, digest(split, request, spec.section(MEASURES))

@@ -1,0 +1,185 @@
+"""What sharded methods share: a partition of the data, and a vote among the shards' models."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from bench.arrays import Arrays, Floats, Ints, Mask, prefixed, under
+from bench.data.ids import Ids
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.errors import InputError
+from bench.models.fitted import Fitted
+from bench.models.model import Model
+
+T = TypeVar("T")
+Unit = Literal["users", "items", "interactions"]
+
+
+@dataclass(frozen=True)
+class Partition:
+    """`labels` has a shard for each user, each item, or each pair of the data it is used with."""
+
+    unit: Unit
+    count: int
+    labels: Ints
+
+    def of_pairs(self, data: Interactions, positions: Ints | slice = slice(None)) -> Ints:
+        if self.unit == "interactions":
+            return self.labels[positions]
+        return self.labels[(data.users if self.unit == "users" else data.items)[positions]]
+
+    def touched(self, request: Request) -> list[int]:
+        return list(map(int, np.unique(self.of_pairs(request.train, request.positions))))
+
+    def after(self, request: Request) -> "Partition":
+        """The same partition of the retained data. No forgotten pair keeps a label."""
+        if self.unit != "interactions":
+            return self
+        return replace(self, labels=np.delete(self.labels, request.positions))
+
+    def members(self, shard: int, n_users: int) -> Ints:
+        """The users who have a row in a shard's model. The data has no say in it."""
+        if self.unit != "users":
+            return np.arange(n_users, dtype=np.int32)
+        members = np.flatnonzero(self.labels == shard).astype(np.int32)
+        # A model needs a row. This user has no pairs in the shard, and so no vote.
+        return members if len(members) else np.zeros(1, np.int32)
+
+    def part(self, data: Interactions, shard: int) -> tuple[Interactions, Ints]:
+        """A shard's pairs, with its members numbered from 0, and their positions in `data`."""
+        if self.unit != "users":
+            positions = np.flatnonzero(self.of_pairs(data) == shard)
+            return data.take(positions), positions
+        own = np.flatnonzero(self.labels == shard)
+        positions = data.of_users(own)
+        users = np.repeat(np.arange(len(own), dtype=np.int32), data.user_degrees[own])
+        names = Ids(map(data.user_ids.names.__getitem__, self.members(shard, 0).tolist()))
+        return replace(data.take(positions), users=users, user_ids=names), positions
+
+
+def count_units(data: Interactions, unit: Unit) -> int:
+    return {"users": data.n_users, "items": data.n_items, "interactions": len(data)}[unit]
+
+
+def check_shards(option: str, count: int, unit: Unit, data: Interactions) -> None:
+    if count > (units := count_units(data, unit)):
+        raise InputError(f"{option}={count} is more than the {units} {unit} in the training data.")
+
+
+def each_shard(
+    shards: Iterable[int], work: Callable[[int], T]
+) -> tuple[dict[int, T], dict[str, Any]]:
+    """Each shard's result, and the notes that say which were trained and for how long."""
+    results, seconds = {}, []
+    for shard in shards:
+        start = time.perf_counter()
+        results[shard] = work(shard)
+        seconds.append(time.perf_counter() - start)
+    return results, {"shards_retrained": list(results), "shard_seconds": seconds}
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One shard's model. Its user row r stands for the user `members[r]`."""
+
+    fitted: Fitted
+    members: Ints
+    #: Which members have pairs in the shard.
+    votes: Mask
+    #: Earlier states that training can restart from.
+    checkpoints: tuple[Fitted, ...] = ()
+
+    def arrays(self) -> Arrays:
+        arrays: Arrays = {"members": self.members, "votes": self.votes}
+        for stage, state in enumerate((*self.checkpoints, self.fitted)):
+            arrays |= prefixed(f"stage{stage}", state.arrays())
+        return arrays
+
+    @classmethod
+    def restore(cls, model: Model[Any], arrays: Arrays) -> "Shard":
+        *checkpoints, fitted = (model.restore(part) for part in numbered("stage", arrays))
+        return cls(fitted, arrays["members"], arrays["votes"], tuple(checkpoints))
+
+    def voters(self, users: Ints) -> tuple[Ints, Ints]:
+        """Where in `users` this shard has a vote, and those users' rows in its model."""
+        rows = np.minimum(np.searchsorted(self.members, users), len(self.members) - 1)
+        at = np.flatnonzero((self.members[rows] == users) & self.votes[rows])
+        return at, rows[at]
+
+
+def numbered(prefix: str, arrays: Arrays) -> Iterator[Arrays]:
+    """The parts named prefix0, prefix1, ..."""
+    number = 0
+    while part := under(f"{prefix}{number}", arrays):
+        yield part
+        number += 1
+
+
+def shard_arrays(shards: Sequence[Shard]) -> Arrays:
+    parts = (prefixed(f"shard{number}", shard.arrays()) for number, shard in enumerate(shards))
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def restore_shards(model: Model[Any], arrays: Arrays) -> list[Shard]:
+    return [Shard.restore(model, part) for part in numbered("shard", arrays)]
+
+
+class Ensemble(Fitted):
+    """The mean of the weighted scores of the shards that saw the user; 0 if none did."""
+
+    def __init__(self, shards: Sequence[Shard], weights: Floats | None = None) -> None:
+        self.shards = tuple(shards)
+        self.weights = np.ones(len(shards), np.float32) if weights is None else weights
+
+    @cached_property
+    def _n_users(self) -> int:
+        return max(int(shard.members[-1]) for shard in self.shards) + 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._n_users, self.shards[0].fitted.shape[1]
+
+    def arrays(self) -> Arrays:
+        return {"weights": self.weights, **shard_arrays(self.shards)}
+
+    @classmethod
+    def restore(cls, model: Model[Any], arrays: Arrays) -> "Ensemble":
+        return cls(restore_shards(model, arrays), arrays["weights"])
+
+    def scores(self, users: Ints) -> Floats:
+        result = np.zeros((len(users), self.shape[1]), np.float32)
+        return self._vote(users, result, lambda model, rows, at: model.scores(rows))
+
+    def pair_scores(self, users: Ints, items: Ints) -> Floats:
+        result = np.zeros(len(users))
+        return self._vote(users, result, lambda model, rows, at: model.pair_scores(rows, items[at]))
+
+    def mean_scores(self, users: Ints) -> Floats:
+        return self._vote(
+            users, np.zeros(len(users)), lambda model, rows, _: model.mean_scores(rows)
+        )
+
+    def space_of(self, user: int) -> tuple[Floats, Floats]:
+        """The spaces of the shards that have a row for the user, side by side."""
+        spaces = [
+            shard.fitted.space_of(int(np.searchsorted(shard.members, user)))
+            for shard in self.shards
+            if user in shard.members
+        ]
+        return np.hstack([own for own, _ in spaces]), np.hstack([items for _, items in spaces])
+
+    def _vote(
+        self, users: Ints, result: Floats, ask: Callable[[Fitted, Ints, Ints], Floats]
+    ) -> Floats:
+        voters = [shard.voters(users) for shard in self.shards]
+        votes = np.bincount(np.concatenate([at for at, _ in voters]), minlength=len(users))
+        for shard, weight, (at, rows) in zip(self.shards, self.weights, voters, strict=True):
+            if len(at):
+                share = (weight / votes[at]).astype(result.dtype)
+                result[at] += (ask(shard.fitted, rows, at).T * share).T
+        return result

@@ -1,0 +1,119 @@
+"""Conjugate gradients for Hessians that may be indefinite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.errors import NumericalError
+from bench.kernels.compiling import kernel
+from bench.kernels.simd import LANES, fma, load, splat, total
+
+Stop = Literal["converged", "iteration limit", "negative curvature", "trust region"]
+
+
+@dataclass(frozen=True)
+class Solution:
+    step: Floats
+    iterations: int
+    #: ‖g − A·step‖ / ‖g‖, both in the preconditioner's inverse norm.
+    residual: float
+    stopped: Stop
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        return {"iterations": self.iterations, "residual": self.residual, "stopped": self.stopped}
+
+
+def conjugate_gradient(
+    product: Callable[[Floats], Floats],
+    gradient: Floats,
+    inverse: Floats,
+    iterations: int,
+    tolerance: float = 1e-10,
+    radius: float = np.inf,
+) -> Solution:
+    """Solve A·x = g in float32, preconditioned by the diagonal whose `inverse` is given.
+
+    A zero in `inverse` holds that coordinate at zero. The trust region (Steihaug 1983) is
+    `radius` times the length of the first step. An iterate grows without bound just before the
+    curvature turns negative, so a solve that leaves the region, or meets negative curvature,
+    falls back to the iterate with the least residual, and says why it stopped.
+    """
+    inverse = np.ascontiguousarray(inverse, np.float32)
+    residual = np.array(gradient, np.float32)
+    direction = residual * inverse
+    step = np.zeros_like(residual)
+    first = size = inner(residual, direction)
+    if first == 0:
+        return Solution(step, 0, 0.0, "converged")
+    best, least, limit = step, np.inf, np.inf
+    # The squared lengths of step and direction, and their product, in the preconditioner's norm.
+    length, direction_length, overlap = 0.0, size, 0.0
+    stopped: Stop = "iteration limit"
+    for iteration in range(1, iterations + 1):
+        bent = np.require(product(direction), np.float32, "CW")
+        curvature = inner(direction, bent)
+        if not np.isfinite(curvature):
+            raise NumericalError("The gradient or a Hessian-vector product is NaN or infinite.")
+        if curvature <= 0:
+            stopped = "negative curvature"
+            break
+        rate = size / curvature
+        length += rate * (2 * overlap + rate * direction_length)
+        limit = length * radius**2 if iteration == 1 else limit
+        if length > limit:
+            stopped = "trust region"
+            break
+        step, before = np.empty_like(step), step
+        _advance(step, before, residual, direction, bent, inverse, np.float32(rate))
+        # The product is spent, and `_advance` left the preconditioned residual in its place.
+        earlier, size = size, inner(residual, bent)
+        if size < least:
+            best, least = step, size
+        if size <= tolerance**2 * first:
+            stopped = "converged"
+            break
+        turn = size / earlier
+        overlap = turn * (overlap + rate * direction_length)
+        direction_length = size + turn**2 * direction_length
+        direction *= np.float32(turn)
+        direction += bent
+    if least == np.inf:
+        raise NumericalError(f"The solve met {stopped} at once. Raise the damping.")
+    if stopped != "iteration limit" or size > first:
+        step, size = best, least
+    return Solution(step, iteration, float(np.sqrt(size / first)), stopped)
+
+
+@kernel
+def inner(a: Floats, b: Floats) -> float:
+    """A float32 dot product whose bits, unlike BLAS's, do not depend on threads."""
+    result, block = 0.0, 32 * LANES
+    whole = len(a) // block * block
+    for start in range(0, whole, block):
+        summed = splat(0)
+        for chunk in range(block // LANES):
+            summed = fma(load(a, start + chunk * LANES), load(b, start + chunk * LANES), summed)
+        result += total(summed)
+    for at in range(whole, len(a)):
+        result += a[at] * b[at]
+    return result
+
+
+@kernel
+def _advance(
+    step: Floats,
+    before: Floats,
+    residual: Floats,
+    direction: Floats,
+    bent: Floats,
+    inverse: Floats,
+    rate: np.float32,
+) -> None:
+    for at in range(len(step)):
+        step[at] = before[at] + rate * direction[at]
+        residual[at] -= rate * bent[at]
+        bent[at] = residual[at] * inverse[at]

@@ -1,0 +1,33 @@
+"""The yardsticks that train again from scratch."""
+
+from bench import hashing
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.method import Method
+from bench.models.fitted import Fitted
+from bench.options import NoOptions
+
+
+class Retrain(Method[NoOptions]):
+    """Trains on the retained data with the same random draws: the twin."""
+
+    name = "retrain"
+    label = "Retrain"
+    role = "twin"
+    exact = True
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        return self.model.fit(retained)
+
+
+class Reseed(Method[NoOptions]):
+    """Trains on the retained data with other draws: forgets perfectly, yet is not the twin."""
+
+    name = "reseed"
+    label = "Reseed"
+    role = "reseed"
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        if not len(request):
+            return fitted
+        return self.model.reseeded(hashing.other_seed(self.seed, "reseed")).fit(retained)

@@ -1,0 +1,102 @@
+"""SISA: sharded, isolated, sliced and aggregated training (Bourtoule et al. 2021)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Arrays, Ints
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.method import Method
+from bench.models.fitted import Fitted
+from bench.models.model import Schedule
+from bench.options import option
+from bench.sharding import Ensemble, Partition, Shard, check_shards, each_shard
+
+
+@dataclass(frozen=True)
+class SisaOptions:
+    shards: int = option(10, "number of shards", at_least=1)
+    slices: int = option(1, "slices per shard, each leaving a checkpoint", at_least=1)
+    unit: Literal["users", "interactions"] = option("users", "what is dealt to shards and slices")
+    epochs: int | None = option(None, "epochs per shard; by default the model's", at_least=1)
+
+
+class SISA(Method[SisaOptions]):
+    """Trains a model per shard, and replays only the shards and slices that a request touches."""
+
+    name = "sisa"
+    label = "SISA"
+    exact = True
+    Options = SisaOptions
+
+    def check(self, train: Interactions) -> None:
+        _ = self.iterative
+        check_shards("sisa.shards", self.options.shards, self.options.unit, train)
+        check_shards("sisa.slices", self.options.slices, self.options.unit, train)
+
+    def memory(self, train: Interactions) -> int:
+        share = (
+            train.n_items / (train.n_users + train.n_items) if self.options.unit == "users" else 1
+        )
+        copies = (1 + share * self.options.shards) * self.options.slices
+        return int(copies * super().memory(train))
+
+    def fit(self, train: Interactions) -> Fitted:
+        partition, slices = self._partitions(train)
+        shards, _ = each_shard(
+            range(partition.count), lambda shard: self._replay(train, partition, slices, shard, ())
+        )
+        return Ensemble(list(shards.values()))
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        assert isinstance(fitted, Ensemble)
+        in_shard, in_slice = (p.of_pairs(request.pairs) for p in self._partitions(request.pairs))
+        partition, slices = self._partitions(retained)
+
+        def replay(shard: int) -> Shard:
+            untouched = fitted.shards[shard].checkpoints[: in_slice[in_shard == shard].min()]
+            return self._replay(retained, partition, slices, shard, untouched)
+
+        new, notes = each_shard(np.unique(in_shard).tolist(), replay)
+        return Ensemble([new.get(k, old) for k, old in enumerate(fitted.shards)]).noting(**notes)
+
+    def restore(self, arrays: Arrays) -> Fitted:
+        return Ensemble.restore(self.model, arrays)
+
+    def _partitions(self, data: Interactions) -> tuple[Partition, Partition]:
+        """Into shards, and into slices, by keyed hash."""
+        options = self.options
+        by_user = options.unit == "users"
+        units: tuple[Ints, ...] = (
+            (np.arange(data.n_users),) if by_user else (data.users, data.items)
+        )
+        shards, slices = (
+            Partition(options.unit, n, hashing.integers(hashing.key(self.seed, name), n, *units))
+            for name, n in (("shard", options.shards), ("slice", options.slices))
+        )
+        return shards, slices
+
+    def _replay(
+        self,
+        data: Interactions,
+        partition: Partition,
+        slices: Partition,
+        shard: int,
+        done: tuple[Fitted, ...],
+    ) -> Shard:
+        """Run the stages after those `done`. Stage s sees slices 0 to s, as negatives too."""
+        pairs, positions = partition.part(data, shard)
+        # Early stages see little data, so 2E/(S + 1) epochs each cost as much as E on all of it.
+        per_stage = 2 * (self.options.epochs or self.iterative.epochs) / (slices.count + 1)
+        ends = [round(stage * per_stage) for stage in range(slices.count + 1)]
+        states = list(done)
+        for stage in range(len(done), slices.count):
+            last = stage == slices.count - 1
+            seen = pairs if last else pairs.take(slices.of_pairs(data, positions) <= stage)
+            schedule = Schedule(ends[stage], ends[stage + 1], ends[-1])
+            states.append(self.iterative.train(seen, schedule, states[-1] if states else None))
+        members = partition.members(shard, data.n_users)
+        return Shard(states[-1], members, pairs.user_degrees > 0, tuple(states[:-1]))

@@ -1,0 +1,166 @@
+"""UBPR: one influence-function step (Chen, Zhang, Li and Li 2025).
+
+    θ' = θ + (H + λI)⁻¹ g / N
+
+H is the Hessian of the mean loss over the N training triples, regulariser included, and g is the
+sum of the forgotten triples' gradients. Multiplied through by N, this is the sum's Hessian with
+damping Nλ, which is what the code solves.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Floats
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.kernels.sampling import sample_pairs
+from bench.method import EditingMethod, EditOptions, require_sound_step
+from bench.models.fitted import Fitted
+from bench.models.objective import Curvature, Objective
+from bench.options import Range, option, with_defaults
+from bench.solver import conjugate_gradient
+
+
+@dataclass(frozen=True)
+class UbprOptions(EditOptions):
+    damping: float = option(1e-6, "λ", above=0, tune=Range(1e-8, 1e-4, log=True))
+    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 2))
+    solver: Literal["cg", "diagonal"] = option("cg", "`diagonal` divides by Hutchinson's estimate")
+    iterations: int = option(3, "most CG iterations", at_least=1, tune=Range(1, 6))
+    tolerance: float = option(1e-10, "relative residual at which CG stops", at_least=0)
+    trust_radius: float = option(4.0, "longest step, in multiples of CG's first", at_least=1)
+    preconditioner: Literal["ridge", "hutchinson", "none"] = option(
+        "ridge", "`ridge` is each row's regulariser; all add the damping"
+    )
+    probes: int = option(8, "random vectors in Hutchinson's estimate", at_least=1)
+    gauss_newton: bool = option(False, "drop the indefinite part of H", tune=(False, True))
+    hessian_sample: float = option(
+        1.0, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
+    )
+    hessian_negatives: int = option(1, "negatives per pair in H", at_least=1)
+    chunk_pairs: int | None = option(None, "hold only so many pairs of H at once", at_least=1)
+    triples: Literal["resampled", "trained"] = option(
+        "resampled", "the forgotten triples in g: fresh ones, or exactly those trained on"
+    )
+    negatives: int = option(64, "resampled negatives per pair in g", at_least=1)
+    batch_pairs: int | None = option(None, "re-linearise after so many pairs", at_least=1)
+
+
+class UBPR(EditingMethod[UbprOptions]):
+    """One influence-function step, solved by conjugate gradients; our tuned defaults."""
+
+    name = "ubpr"
+    label = "UBPR"
+    Options: Any = UbprOptions
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        theta = self.iterative.parameters(fitted)
+        size = self.options.batch_pairs or len(request)
+        solves = []
+        for start in range(0, len(request), size):
+            data = request.train.without(request.positions[:start]) if start else request.train
+            batch = request.train.take(request.positions[start : start + size])
+            step, notes = self._step(theta, self.iterative.objective(data), batch)
+            step *= np.float32(self.options.step)
+            require_sound_step(theta, step, f"Raise {self.name}.damping.")
+            theta += step
+            solves.append(notes)
+        worst = max(solves, key=lambda notes: notes.get("residual", 0))
+        return self.iterative.with_parameters(theta, retained).noting(**worst, batches=len(solves))
+
+    def _step(
+        self, theta: Floats, objective: Objective, forgotten: Interactions
+    ) -> tuple[Floats, dict[str, Any]]:
+        options = self.options
+        if options.triples == "trained":
+            terms = objective.trained_terms(forgotten)
+        else:
+            terms = objective.terms(forgotten, options.negatives, self._key("forgotten"))
+        gradient = objective.gradient(theta, terms)
+        hessian = self._hessian(theta, objective)
+        damping = np.float32(options.damping * len(objective.data))
+        if options.solver == "diagonal":
+            return gradient / (self._hutchinson(hessian) + damping), {"stopped": "diagonal"}
+        if options.preconditioner == "none":
+            diagonal = np.zeros_like(theta)
+        else:
+            by_ridge = options.preconditioner == "ridge"
+            diagonal = hessian.ridge() if by_ridge else self._hutchinson(hessian)
+        solution = conjugate_gradient(
+            lambda direction: hessian.product(direction) + damping * direction,
+            gradient,
+            1 / (diagonal + damping),
+            options.iterations,
+            options.tolerance,
+            options.trust_radius,
+        )
+        return solution.step, solution.notes
+
+    def _hessian(self, theta: Floats, objective: Objective) -> Curvature:
+        options, data = self.options, objective.data
+        count = max(1, round(options.hessian_sample * len(data)))
+        sample = sample_pairs(data, count, self._key("sample"))
+
+        def of(pairs: Interactions) -> Curvature:
+            terms = objective.terms(pairs, options.hessian_negatives, self._key("hessian"))
+            return objective.curvature(theta, terms, len(data) / count, options.gauss_newton)
+
+        return _Chunked(of, sample, options.chunk_pairs) if options.chunk_pairs else of(sample)
+
+    def _hutchinson(self, hessian: Curvature) -> Floats:
+        """The mean of z ⊙ Hz over random signs z. Noise must not take it below the ridge."""
+        ridge = hessian.ridge()
+        estimate = np.zeros_like(ridge)
+        for probe in range(self.options.probes):
+            bits = hashing.integers(self._key("probe"), 2, probe, np.arange(len(ridge)))
+            signs = (2 * bits - 1).astype(np.float32)
+            estimate += signs * hessian.product(signs)
+        return np.maximum(estimate / self.options.probes, ridge)
+
+    def _key(self, purpose: str) -> np.uint64:
+        return hashing.key(self.seed, "ubpr", purpose)
+
+
+class _Chunked(Curvature):
+    """Draws each chunk's triples anew for every product, so that none is kept."""
+
+    def __init__(self, of: Callable[[Interactions], Curvature], pairs: Interactions, size: int):
+        self._of, self._pairs, self._size = of, pairs, size
+
+    def product(self, direction: Floats) -> Floats:
+        return self._sum(lambda part: part.product(direction))
+
+    def ridge(self) -> Floats:
+        return self._sum(lambda part: part.ridge())
+
+    def _sum(self, ask: Callable[[Curvature], Floats]) -> Floats:
+        # Every chunk's curvature includes the part of the loss that belongs to no pair.
+        shared = result = ask(self._of(self._pairs.take(np.arange(0))))
+        for start in range(0, len(self._pairs), self._size):
+            chunk = np.arange(start, min(start + self._size, len(self._pairs)))
+            result = result + (ask(self._of(self._pairs.take(chunk))) - shared)
+        return result
+
+
+class UBPRPaper(UBPR):
+    """UBPR with the paper's settings: the whole Hessian, λ = 1e-4, no reset of users."""
+
+    name = "ubpr_paper"
+    label = "UBPR (paper)"
+    Options = with_defaults(
+        UbprOptions,
+        damping=1e-4,
+        step=1.0,
+        iterations=100,
+        trust_radius=100.0,
+        preconditioner="none",
+        gauss_newton=False,
+        hessian_sample=1.0,
+        hessian_negatives=4,
+        negatives=4,
+        reset_empty_users=False,
+    )

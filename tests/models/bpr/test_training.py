@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numba
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from bench import hashing
+from bench.data.interactions import Interactions
+from bench.errors import NumericalError
+from bench.models.bpr.model import BPR, BprOptions
+from bench.models.bpr.training import Trainer
+from bench.models.model import Schedule
+
+
+def random_pairs(n_users, n_items, density, seed=0):
+    dense = np.random.default_rng(seed).random((n_users, n_items)) < density
+    return Interactions.from_rows(*np.nonzero(dense), n_users, n_items), dense
+
+
+def slow_sgd(model, data):
+    """Plain float64 SGD over the triples that the kernel says it visits."""
+    options = model.options
+    p, q = (np.array(t, float) for t in model.train(data, Schedule(0, 0, 1)).vectors())
+    trainer = Trainer(data, model.groups(data), options.negatives)
+    for epoch in range(options.epochs):
+        rounds = trainer.sequence(*model.keys(epoch))
+        assert sorted(data.find(*np.concatenate(rounds).T)) == list(range(len(data)))
+        for turn, pairs in enumerate(rounds):
+            done = (epoch + (turn + 0.5) / len(rounds)) / options.epochs
+            rate = options.learning_rate * (1 - done)
+            drawn = trainer.negatives(*pairs.T, model.keys(epoch)[1])
+            for (u, i), negatives in zip(pairs, drawn, strict=True):
+                for at in range(0, len(negatives), 4):
+                    js = negatives[at : at + 4]
+                    user, item = p[u].copy(), q[i].copy()
+                    for j, s in zip(js, expit((q[js] - item) @ user), strict=True):
+                        p[u] += rate * (s * (item - q[j]) - options.reg * user)
+                        q[i] += rate * (s * user - options.reg * item)
+                        q[j] -= rate * (s * user + options.reg * q[j])
+    return p, q
+
+
+@pytest.mark.parametrize(("dim", "negatives"), [(16, 4), (5, 1), (12, 6)])
+def test_kernel_equals_plain_sgd(dim, negatives):
+    data, _ = random_pairs(20, 300, 0.1)
+    model = BPR(BprOptions(dim=dim, epochs=3, negatives=negatives, init_std=0.3, reg=0.05))
+    for ours, reference in zip(model.fit(data).vectors(), slow_sgd(model, data), strict=True):
+        np.testing.assert_allclose(ours, reference, atol=2e-5)
+
+
+@pytest.mark.parametrize("density", [0.01, 0.3, 0.95])
+def test_negatives_are_uniform_over_what_the_user_lacks(density):
+    data, dense = random_pairs(4, 400, density)
+    trainer = Trainer(data, 3, 4)
+    counts = np.zeros(dense.shape)
+    for epoch in range(int(40 / density)):
+        drawn = trainer.negatives(data.users, data.items, hashing.key(epoch))
+        users = np.broadcast_to(data.users[:, None], drawn.shape)
+        np.add.at(counts, (users[drawn >= 0], drawn[drawn >= 0]), 1)
+    assert not counts[dense].any()
+    for row, free in zip(counts, ~dense, strict=True):
+        assert row[free].std() / row[free].mean() < 0.25
+
+
+@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two threads")
+def test_threads_change_no_bit():
+    data, _ = random_pairs(300, 1100, 0.05)
+    model = BPR(BprOptions(epochs=3))
+    many = model.fit(data).vectors()
+    numba.set_num_threads(1)
+    try:
+        one = model.fit(data).vectors()
+    finally:
+        numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
+    assert all(np.array_equal(a, b) for a, b in zip(one, many, strict=True))
+
+
+def test_stages_add_up_to_the_whole_run():
+    data, _ = random_pairs(30, 40, 0.2)
+    model = BPR(BprOptions(dim=6, epochs=5))
+    staged = model.train(data, Schedule(2, 5, 5), model.train(data, Schedule(0, 2, 5)))
+    assert np.array_equal(model.parameters(staged), model.parameters(model.fit(data)))
+
+
+def test_fixed_negatives_repeat_and_fresh_ones_do_not():
+    data, _ = random_pairs(10, 300, 0.1)
+    for fixed in (True, False):
+        model = BPR(BprOptions(epochs=2, fixed_negatives=fixed))
+        drawn = model.objective(data).trained_terms(data).negatives
+        assert np.array_equal(drawn[:, :4], drawn[:, 4:]) == fixed
+
+
+def test_a_user_with_every_item_is_skipped_and_counted():
+    data = Interactions.from_rows([0, 0, 1], [0, 1, 0], 3, 2)
+    model = BPR()
+    fitted = model.fit(data)
+    unmoved = (fitted.vectors()[0] == model.initial_users(np.arange(3))).all(axis=1)
+    assert unmoved.tolist() == [True, False, True]
+    assert fitted.notes == {"pairs_skipped": 2}
+
+
+def test_initial_vectors_have_the_stated_spread():
+    rows = BPR(BprOptions(init_std=0.2)).initial_users(np.arange(2000))
+    assert rows.std() == pytest.approx(0.2, rel=0.01)
+    assert abs(rows.mean()) < 0.002
+
+
+def test_divergence_is_an_error():
+    data, _ = random_pairs(30, 40, 0.2)
+    with pytest.raises(NumericalError, match="learning_rate"):
+        BPR(replace(BprOptions(), learning_rate=1e9)).fit(data)
