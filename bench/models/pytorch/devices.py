@@ -12,18 +12,25 @@ from bench.errors import InputError, unknown
 
 
 def find_device(name: str, allowed: Sequence[str]) -> torch.device:
-    """The device, or an `InputError` that says why it cannot be used."""
-    if name not in allowed:
+    """The device, such as `cuda` or `cuda:1`, or an `InputError` that says why it is absent."""
+    kind, colon, number = name.lower().partition(":")
+    if kind not in allowed or (colon and not number.isdecimal()):
         raise unknown("device", name, allowed)
-    if name == "cuda" and not torch.cuda.is_available():
-        built, hardware = torch.backends.cuda.is_built(), "NVIDIA GPU"
-    elif name == "mps" and not torch.backends.mps.is_available():
-        built, hardware = torch.backends.mps.is_built(), "Apple GPU"
+    count, built = 1, True
+    if kind == "cuda":
+        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        built = torch.backends.cuda.is_built()
+    elif kind == "mps":
+        count, built = int(torch.backends.mps.is_available()), torch.backends.mps.is_built()
+    if int(number or 0) < count:
+        return torch.device(kind, int(number)) if colon else torch.device(kind)
+    if count:
+        cause = f"finds {count} of that kind, numbered from 0"
     else:
-        return torch.device(name)
-    cause = f"finds no {hardware}" if built else f"was built without {name.upper()}"
+        cause = "finds no such GPU" if built else f"was built without {kind.upper()}"
     raise InputError(
-        f"device={name} is not available: PyTorch {torch.__version__} {cause}. Use device=cpu."
+        f"device={name} is not available: PyTorch {torch.__version__} {cause}. "
+        f"Use device={kind if count else 'cpu'}."
     )
 
 

@@ -106,6 +106,12 @@ class TorchModel(IterativeModel[TorchOptionsT]):
     def torch_device(self) -> torch.device:
         return find_device(self.device, self.devices)
 
+    def is_plain_bpr(self, data: Interactions) -> bool:
+        """Whether the loss is exactly BPR on dot products of the two tables."""
+        kind = type(self)
+        replaced = kind.score is not TorchModel.score or kind.loss is not TorchModel.loss
+        return not (replaced or self.encodes or self.weights(data.n_users, data.n_items))
+
     def checked_score(self, users: Tensor, items: Tensor, weights: Mapping[str, Tensor]) -> Tensor:
         """`score`, refused if its shape is wrong: that would broadcast into another loss."""
         scores = self.score(users, items, weights)

@@ -21,6 +21,7 @@ class TorchObjective(Objective):
     def __init__(self, model: TorchModel[Any], data: Interactions) -> None:
         super().__init__(data)
         self.coupled = model.encodes
+        self.triple_reg = model.options.reg if model.is_plain_bpr(data) else None
         self._model = model
         self._device = model.torch_device
         self._loss = Loss(model, data, self._device)

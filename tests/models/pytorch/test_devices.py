@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_leaves
 from bench import hashing
 from bench.errors import InputError
 from bench.models.pytorch import graph
-from bench.models.pytorch.devices import computing, upload
+from bench.models.pytorch.devices import computing, find_device, upload
 from bench.models.pytorch.loss import Loss
 from bench.models.pytorch.sampling import Batch
 from bench.models.pytorch.training import Adam
@@ -27,6 +27,14 @@ def test_an_absent_device_is_bad_input(make, small, monkeypatch, device, backend
     for call in (model.check, model.fit, model.objective):
         with pytest.raises(InputError, match=f"device={device} is not available.*Use device=cpu"):
             call(small)
+
+
+def test_a_gpu_is_chosen_by_number(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert find_device("CUDA:1", ["cuda"]) == torch.device("cuda:1")
+    with pytest.raises(InputError, match="finds 2 of that kind"):
+        find_device("cuda:2", ["cuda"])
 
 
 def test_a_misspelt_device_is_bad_input(make, small):

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from bench import hashing
+from bench.models.bpr.model import BPR, BprOptions
 from bench.models.pytorch import loss as chunked
 from bench.models.pytorch.model import TorchModel, TorchOptions
 from bench.models.pytorch.sampling import Sampler
@@ -108,6 +109,24 @@ def test_no_terms_give_zero(make, small):
 
 def test_only_graph_models_are_coupled(make, small):
     assert make().objective(small).coupled == (make().name != "bpr_torch")
+
+
+def test_only_plain_bpr_claims_its_loss(make, small):
+    expected = 0.2 if make().name == "bpr_torch" else None
+    assert make(reg=0.2).objective(small).triple_reg == expected
+
+
+@pytest.mark.parametrize("label", [1.0, 0.5])
+def test_bpr_has_one_loss_in_both_forms(kinds, small, label):
+    objective, terms, theta, direction, _ = setting(
+        kinds["bpr_torch"](TorchOptions(dim=3, epochs=1, reg=0.2)), small
+    )
+    compiled = BPR(BprOptions(dim=3, reg=0.2)).objective(small)
+    for ask in (
+        lambda loss: loss.gradient(theta, terms, label),
+        lambda loss: loss.curvature(theta, terms, 2.0).product(direction),
+    ):
+        np.testing.assert_allclose(ask(objective), ask(compiled), atol=1e-4)
 
 
 def test_trained_terms_are_those_of_training(kinds, tastes):
