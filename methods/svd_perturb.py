@@ -52,11 +52,8 @@ class SvdPerturb(Method[SvdPerturbOptions]):
         return {name: value for name, value in forwarded.items() if value is not None}
 
     def check(self, train: Interactions) -> None:
-        model = self.model
-        if not isinstance(model, Svd):
-            raise Unsupported(f"{self.name} needs the model svd, not {model.name}")
-        model.check_feedback(train, self.name if self.options.feedback else model.name)
-        model.check_rank(train, self.name if self.options.rank else model.name)
+        if not isinstance(self.model, Svd):
+            raise Unsupported(f"{self.name} needs the model svd, not {self.model.name}")
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         if not isinstance(fitted, SvdFactors):

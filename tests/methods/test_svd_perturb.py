@@ -187,16 +187,10 @@ def test_only_the_options_that_are_set_go_to_the_model():
 
 
 @pytest.mark.parametrize(("name", "value"), [("rank", 50), ("feedback", "explicit")])
-def test_an_option_that_does_not_suit_the_data_is_named_as_it_was_set(name, value):
+def test_an_option_that_does_not_suit_the_data_is_named(name, value):
     unrated = Interactions.from_rows([0, 1], [0, 1], 90, 50)
-    model = Svd(SvdOptions(**{name: value}))
-    for check, section in (
-        (model.check, "svd"),
-        (SvdPerturb(model).check, "svd"),
-        (SvdPerturb(model, SvdPerturbOptions(**{name: value})).check, "svd_perturb"),
-    ):
-        with pytest.raises(InputError, match=rf"^{section}\.{name}"):
-            check(unrated)
+    with pytest.raises(InputError, match=rf"svd\.{name}.*svd_perturb\.{name}"):
+        Svd(SvdOptions(**{name: value})).check(unrated)
 
 
 @pytest.fixture(scope="module")

@@ -61,23 +61,17 @@ class Svd(Model[SvdOptions]):
         return self.options.rank or DEFAULT_RANKS[self.options.feedback]
 
     def check(self, train: Interactions) -> None:
-        self.check_feedback(train, self.name)
-        self.check_rank(train, self.name)
-
-    def check_feedback(self, train: Interactions, section: str) -> None:
-        """`section` is the plugin under whose name the user set the option."""
+        # Each option has two spellings, and the model cannot tell which one the user typed.
         if self.explicit and train.ratings is None:
             raise InputError(
-                f"{section}.feedback=explicit needs ratings, and this data has none. "
-                f"Use {section}.feedback=implicit, or data with a rating column."
+                "svd.feedback=explicit (or svd_perturb.feedback=explicit) needs ratings, and this "
+                "data has none. Leave it at implicit, or use data with a rating column."
             )
-
-    def check_rank(self, train: Interactions, section: str) -> None:
         if self.rank >= (side := min(train.n_users, train.n_items)):
             raise InputError(
-                f"{section}.rank must be below {side}, as the data has {train.n_users} users and "
-                f"{train.n_items} items; {'got' if self.options.rank else 'its default is'} "
-                f"{self.rank}."
+                f"svd.rank (or svd_perturb.rank) must be below {side}, as the data has "
+                f"{train.n_users} users and {train.n_items} items; "
+                f"{'got' if self.options.rank else 'its default is'} {self.rank}."
             )
 
     def memory(self, train: Interactions) -> int:
