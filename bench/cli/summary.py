@@ -69,10 +69,7 @@ def _print_group(scene: Scene, group: Group) -> None:
         if len(series.runs) < seeds:
             doubts.append(f"Only {len(series.runs)} of the seeds.")
         marks = f" ({letters})" if (letters := notes.marks(doubts)) else ""
-        # Doing nothing takes no time, and a speed-up would only be the clock's noise.
-        idle = ("unlearn_seconds", "speedup") if series.role == "original" else ()
-        found = {name: None if name in idle else series.estimate(name) for name in columns}
-        cells = [shown(name, one, interval=False) for name, one in found.items()]
+        cells = [shown(name, series.estimate(name), interval=False) for name in columns]
         table.add_row(one_line(series.label) + marks, *cells)
     out.print(table)
     for note in notes.lines:

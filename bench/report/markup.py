@@ -55,6 +55,7 @@ def one_line(text: str) -> str:
 def latex(text: str) -> str:
     """ASCII that pdflatex sets as this text. A letter that it has no font for shows as U+XXXX."""
     letters = unicodedata.normalize("NFC", one_line(text)).replace("--", "-\0-")
+    letters = re.sub(r"(?<![^\s(])-(?=\d)", "−", letters)
     return "".join(_latex_letter(c) for c in letters).replace("\0", "{}")
 
 

@@ -21,6 +21,8 @@ _UTILITY = (
 _PAIRS = {"forgotten": "Forgotten", "retained": "Retained", "held_out": "Held out"}
 _BOLD = "Bold: the best mean among the methods that were shown to forget."
 _SIGNS = {"higher": "↑", "lower": "↓", "twin": "≈"}
+#: The reference time, a time that only some methods have, and the whole process's memory.
+_NO_CONTEST = ("retrain_seconds", "parallel_seconds", "peak_rss_bytes")
 _Row = list[Cell | str]
 
 
@@ -212,8 +214,7 @@ def _measure(
     group: Group, series: Series, name: str, notes: Notes, doubts: Sequence[str] = ()
 ) -> Cell:
     found = series.estimate(name)
-    # The reference time and the process's memory are no merits of a method.
-    winners = [] if name in ("retrain_seconds", "peak_rss_bytes") else best(group, name)
+    winners = [] if name in _NO_CONTEST else best(group, name)
     rounded = {shown(name, winner.estimate(name), interval=False) for winner in winners}
     # What reads the same as the best is marked with it.
     marked = ranked(series) and shown(name, found, interval=False) in rounded

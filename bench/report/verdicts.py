@@ -73,18 +73,18 @@ def best(group: Group, name: str) -> list[Series]:
 
 
 def pareto_front(series: Sequence[Series], name: str) -> list[Series]:
-    """The ranked series that no other beats on both speed-up and `name`, slowest first."""
+    """The ranked series that neither another nor Retrain beats on speed-up and `name` at once."""
     points = {
         s: (speedup, value)
         for s in series
-        if ranked(s)
+        if (ranked(s) or s.role == "twin")
         and (speedup := s.mean("speedup")) is not None
         and (value := s.mean(name)) is not None
     }
     front = [
         s
         for s, (x, y) in points.items()
-        if not any(u >= x and v >= y and (u, v) != (x, y) for u, v in points.values())
+        if ranked(s) and not any(u >= x and v >= y and (u, v) != (x, y) for u, v in points.values())
     ]
     return sorted(front, key=points.__getitem__)
 

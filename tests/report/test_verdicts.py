@@ -71,6 +71,11 @@ def test_the_front_leaves_out_what_is_beaten_on_both_counts(sweep):
     ]
 
 
+def test_what_retrain_beats_is_not_on_the_front(sweep):
+    (group,) = group_records(sweep("receraser", "ubpr"))
+    assert [series.method for series in pareto_front(group.series, "twin_gap_closed")] == ["ubpr"]
+
+
 def test_best_can_be_nearest_to_retrain(sweep, record):
     records = [*sweep("ubpr"), record("scif", measures={"influence_removed": 1.9})]
     (group,) = group_records(records)
