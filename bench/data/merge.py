@@ -150,7 +150,8 @@ def _core(pairs: Interactions, filters: Filters) -> Interactions:
         return pairs
     alive = np.ones(len(pairs), bool)
     of_user, of_item = pairs.user_degrees, pairs.item_degrees
-    users, items = np.flatnonzero(of_user), np.flatnonzero(of_item)
+    users: Ints = np.flatnonzero(of_user)
+    items: Ints = np.flatnonzero(of_item)
     while len(users) or len(items):
         lost = np.union1d(
             pairs.of_users(users[of_user[users] < filters.user_core]),

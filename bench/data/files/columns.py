@@ -89,6 +89,10 @@ def _by_content(table: Table, found: Roles, unset: list[str], free: list[int]) -
     if len(free) > len(ids):
         dated = [at for at in free if looks.mostly(looks.date, table.sample(at), 0.6)]
         stamped = [at for at in free[len(ids) :] if looks.times(table.sample(at))]
+        if len(free) == len(ids) + 2 and not stamped:
+            # Long numeric ids look like times too, but then the rating would come third.
+            third, fourth = (looks.ratings(table.sample(at)) for at in free[-2:])
+            stamped = [at for at in free if fourth and not third and looks.times(table.sample(at))]
         for at in (dated or stamped)[:1]:
             free.remove(at)
             if "time" in unset:
@@ -98,7 +102,7 @@ def _by_content(table: Table, found: Roles, unset: list[str], free: list[int]) -
         extra = table.sample(free[len(ids)])
         for at in free[: len(ids)]:
             cells = table.sample(at)
-            early_time = "time" not in found and looks.times(cells) and len(free) > 3
+            early_time = "time" not in found and looks.times(cells) and _varied(extra)
             early_rating = looks.ratings(cells) and not looks.mostly(looks.number, extra, 0.5)
             counter = at == 0 and cells[:9] == list("012345678") and len(free) > 3
             if looks.mostly(looks.fraction, cells, 0.3) and looks.ratings(cells):

@@ -14,9 +14,10 @@ from bench.data.files.table import Column, Row, Table, shown
 
 #: How far down a header is looked for.
 TOP_ROWS = 50
-_MARKS = ("#", "%", "//")
+_MARKS = ("#", "%", "//", "```")
 #: A mark and a space start a comment for sure. `#12` may be an id.
-COMMENT = re.compile(r"(#+|%+|//)([ \t]|$)|##|%%")
+COMMENT = re.compile(r"(#+|%+|//)([ \t]|$)|##|%%|```")
+_MARKED_ID = re.compile(r"[#%][^\s\d]*\d\S*").fullmatch
 
 
 class Grid(Table):
@@ -60,7 +61,9 @@ class Grid(Table):
         if not cells[0].startswith(_MARKS):
             return False
         odd = looks.filled(cells) == 1 < self.width or len(cells) != self.width
-        return bool(COMMENT.match(cells[0])) or (odd and not self._marked_ids)
+        return bool(COMMENT.match(cells[0])) or (
+            odd and not self._marked_ids and not _MARKED_ID(cells[0])
+        )
 
     def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
         limits.check_columns(self.origin, self.width)
@@ -75,9 +78,9 @@ class Grid(Table):
         # Some programs leave out empty last cells. If only the last row does, it was cut off.
         if len(self._short) == 1 and self._short[0].line == every[-1]:
             self._misfit(self._short[0])
-            parts[-1], every = [array[:-1] for array in parts[-1]], every[:-1]
+            every = every[:-1]
         chunks = ([c for part in parts for c in part[at].chunks] for at in range(len(columns)))
-        return [pa.chunked_array(each, pa.string()) for each in chunks], every
+        return [pa.chunked_array(each, pa.string())[: len(every)] for each in chunks], every
 
     def batches(self, columns: Sequence[int]) -> Iterator[tuple[list[Column], Ints]]:
         yield self.gathered(self.rows(), columns)

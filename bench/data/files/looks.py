@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", ".", "\\n")
 
-number = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?").fullmatch
+number = re.compile(
+    r"[-+−]?(\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,\s]\d{3}){2,})([eE][-+]?\d+)?"
+).fullmatch
 fraction = re.compile(r"[-+−]?\d{0,4}[.,]\d+").fullmatch
 date = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"

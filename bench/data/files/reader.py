@@ -1,6 +1,7 @@
 """From a path to checked rows."""
 
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +26,9 @@ from bench.data.merge import Rows, compacted
 from bench.errors import InputError
 
 _MEASURES = {"rating": values.numbers, "time": times.seconds}
-_JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*\{)')
+_COMPARED_IDS = 100_000
+_TOTALS = ("total", "totals", "grand total", "sum")
+_JSON_START = re.compile(rb'(?:\s|(?:#|//|```).*\n)*+(\{\s*"|\[\s*\{)')
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,9 @@ def read_fields(table: Table, roles: columns.Roles, optional: str = "") -> Field
         again = np.logical_and.reduce([holding(role, table.names[roles[role]]) for role in ids])
         table.ignore("repeated header", int((again & ~idle).sum()))
         idle |= again
+    if cells and len(lines) > 2 and any(_ends_in_total(*column) for column in ids.values()):
+        table.ignore("total")
+        idle[-1] = True
     checks = Checks(table, lines, idle)
     for role in [role for role in ids if role != optional]:
         expected = f"the {role}'s id in {table.label(roles[role])}"
@@ -118,6 +124,8 @@ def read_fields(table: Table, roles: columns.Roles, optional: str = "") -> Field
     for role in list(cells):
         column = cells.pop(role)
         measures[role] = _MEASURES[role](column, checks)
+        if role == "time" and "date" in table.label(roles[role]).lower():
+            measures[role] = times.of_serial_days(measures[role])
         what = "a number" if role == "rating" else "a date or a number"
         expected = f"a {role} ({what}) in {table.label(roles[role])}"
         advice = f"{table.form.named(role)}=none ignores the column."
@@ -132,6 +140,10 @@ def read_fields(table: Table, roles: columns.Roles, optional: str = "") -> Field
     )
 
 
+def _ends_in_total(rows: Ints, ids: Ids) -> bool:
+    return ids[rows[-1]].lower().rstrip(":") in _TOTALS and bool((rows == rows[-1]).sum() == 1)
+
+
 def _doubts(rows: Rows, table: Table) -> list[str]:
     """What reads without fault, and yet is probably not what the user meant."""
     notes = []
@@ -139,6 +151,11 @@ def _doubts(rows: Rows, table: Table) -> list[str]:
         some = ids.names[:: 1 + len(ids) // 10_000]
         if rounded := next(filter(re.compile(r"\d([.,]\d+)?E\+\d\d").fullmatch, some), None):
             notes.append(f"Check: the {role} {rounded!r} looks like an id that Excel rounded.")
+        if all(re.fullmatch(r"\d+[.,]0+", name) for name in some):
+            notes.append(f"Check: the {role}s were saved as decimals, and stay so: {some[0]!r}.")
+        folded = Counter(name.casefold() for name in ids.names[:_COMPARED_IDS]).most_common(1)[0]
+        if folded[1] > 1:
+            notes.append(f"Check: {role}s that differ only in case stay apart: {folded[0]!r}.")
         few = table.names is None and len(ids) <= 10 and rows.ratings is not None
         if few and len(np.unique(np.asarray(rows.ratings)[:10_000])) > 10 * len(ids):
             option = table.form.named(role)

@@ -54,8 +54,8 @@ def shape_of(table: Table, like: str | None = None) -> str:
         return "table"
     if width > _TABLE_COLUMNS and not repeats:
         return "lists"
-    stars = all(re.fullmatch("[0-5]", cell) for cell in table.sample(2))
-    if not table.spaced and width <= 4 and stars:
+    stars = looks.mostly(re.compile(r"-?\d|10").fullmatch, table.sample(2), 0.6)
+    if not table.spaced and width <= 4 and (stars or looks.ratings(table.sample(0))):
         return "table"
     raise _doubt(table, "`user item item ...`", "lists")
 

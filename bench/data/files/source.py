@@ -107,22 +107,21 @@ class Source:
 
     def blocks(self) -> Iterator[bytes]:
         """Whole lines in UTF-8, each ending in a line feed."""
-        rest, started = b"", False
-        for chunk in self._recoded():
-            block = rest + chunk
+        # A block is cut only once more has been read, so that a small file is a single block.
+        block = b""
+        for chunk in filter(None, self._recoded()):
             # A final CR may be the first half of CRLF.
             end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
-            if not end and len(block) > limits.LINE_BYTES:
+            if end:
+                yield self._clean(block[:end])
+            elif len(block) > limits.LINE_BYTES:
                 raise InputError(
                     f"{self.origin} has a line longer than the limit of "
                     f"{limits.LINE_BYTES >> 20} MiB. Save it with one interaction a line."
                 )
-            rest = block[end:]
-            if end:
-                yield self._clean(block[:end])
-                started = True
-        if rest or not started:
-            yield self._clean(rest.removesuffix(b"\x1a") + b"\n")
+            block = block[end:] + chunk
+        block = block.removesuffix(b"\x1a")  # The end-of-file mark of DOS.
+        yield self._clean(block if block.endswith(b"\n") else block + b"\n")
 
     def _clean(self, block: bytes) -> bytes:
         if b"\0" in block:

@@ -83,7 +83,7 @@ class Text(Grid):
         for separator in SEPARATORS.values():
             if separator == _UNIT or not any(separator in line for line in lines):
                 continue
-            rows = [next(self._reader([line], separator), []) for line in lines]
+            rows = [next(self._reader([line], separator)) for line in lines]
             headers = (n for n, r in enumerate(rows[:TOP_ROWS]) if roles_named(r, self.form) > 1)
             at = next(headers, None)
             body = rows[len(rows) // 3 :] if at is None else rows[at:][-TOP_ROWS:]
@@ -97,6 +97,8 @@ class Text(Grid):
             commas = set(scores) == {_UNIT, ",", " "}
             if commas and looks.mostly(_SPACES_AND_DECIMAL_COMMA, lines[len(lines) // 3 :]):
                 return " "
+            if set(scores) == {_UNIT, "\t", " "} and scores[" "][1] > scores["\t"][1]:
+                return " "  # Some rows have tabs, and the others spaces.
             alone = any(roles_named([line], self.form) for line in lines[:3]) and not scores[" "][0]
             if single or alone or len(scores) > 2:
                 del scores[" "]
@@ -177,7 +179,7 @@ class Text(Grid):
         raw = np.frombuffer(block, np.uint8)
         starts = np.concatenate([[0], np.flatnonzero(raw == ord("\n"))[:-1] + 1])
         initials = raw[starts]
-        marked = starts[np.isin(initials, list(b"#%/"))].tolist()
+        marked = starts[np.isin(initials, list(b"#%/`"))].tolist()
         if any(COMMENT.match(block[at : at + 3].decode("latin-1")) for at in marked):
             return None
         width = max(self.width, looks.usual(len(row.cells) for row in self.head)[0])

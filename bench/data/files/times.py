@@ -46,6 +46,13 @@ def seconds(column: Column, checks: Checks) -> Floats:
     return result
 
 
+def of_serial_days(numbers: Floats) -> Floats:
+    """A spreadsheet's dates that lost their format: days since 1899-12-30, from 1954 to 2091."""
+    if ((numbers < 20_000) | (numbers > 70_000)).any():
+        return numbers
+    return np.rint((numbers - 25_569) * 86_400)
+
+
 def _of_numbers(numbers: Floats) -> Floats:
     """Milliseconds and finer units are told by their size, and so are 20240131 and its kin."""
     finite = numbers[np.isfinite(numbers)]

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from bench.arrays import Ints
 from bench.data.files import limits
+from bench.data.files.grid import COMMENT
 from bench.data.files.options import Form
 from bench.data.files.source import Source
 from bench.data.files.table import HEAD_ROWS, Column, Row, Table, shown
@@ -102,7 +103,7 @@ class Json(Typed):
         super().__init__(source.origin, source.form)
         self.source = source
         self._decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-        self._is_array = next(source.blocks()).lstrip().startswith(b"[")
+        self._is_array = next(source.blocks()).lstrip()[:1] == b"["
         self.unit = "record" if self._is_array else "line"
         head = [record for _, record in islice(self._records(), HEAD_ROWS)]
         self._keys = list(dict.fromkeys(key for record in head for key in record))
@@ -136,7 +137,7 @@ class Json(Typed):
     def _lines(self) -> Iterator[tuple[int, Any]]:
         texts = (text for block in self.source.blocks() for text in block.decode().split("\n")[:-1])
         for line, text in enumerate(texts, 1):
-            if text.strip():
+            if text.strip() and not COMMENT.match(text):
                 try:
                     yield line, self._decode(text)
                 except (ValueError, RecursionError):

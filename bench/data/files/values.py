@@ -1,5 +1,6 @@
 """Columns as ids and as numbers."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,10 @@ def ids(column: Column, what: str) -> tuple[Ints, Ids]:
             pa.string(),
         )
     trimmed = pc.utf8_trim_whitespace(values.fill_null(""))
+    if not pc.all(pc.string_is_ascii(trimmed)).as_py():
+        # macOS writes é as two characters, and other systems as one.
+        composed = (unicodedata.normalize("NFC", name) for name in trimmed.to_pylist())
+        trimmed = pa.array(composed, pa.string())
     if not trimmed.equals(values):
         values, same = distinct(pa.chunked_array([trimmed]))
         codes = same[codes]

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bench.arrays import Ints
 from bench.data.files import columns, looks, values
 from bench.data.files.options import FileOptions
 from bench.data.files.shapes import count_column
@@ -26,6 +27,7 @@ def read_wide(table: Table, options: FileOptions) -> Rows:
         raise table.error(table.head[0].line, "a column per item", "none")
     mark = counted if options.missing is None else options.missing
     cells, lines = table.read(rated if owner is None else [*rated, owner])
+    owners: Ints
     if owner is None:
         owners, user_ids = np.arange(len(lines)), Ids(map(str, range(1, len(lines) + 1)))
     else:
