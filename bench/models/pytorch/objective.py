@@ -52,7 +52,8 @@ class _TorchCurvature(Curvature):
         self, loss: Loss, theta: Floats, terms: Terms, weight: float, gauss_newton: bool
     ) -> None:
         self._device = loss.graph.device
-        self._weight = float(weight)
+        self._weight, self._pairs = float(weight), len(terms)
+        self._in_tables = (loss.shapes[0][0] + loss.shapes[1][0]) * loss.model.dim
         with computing():
             batch = Batch.of_terms(terms, self._device)
             self._ridge = loss.ridge(batch)
@@ -64,4 +65,11 @@ class _TorchCurvature(Curvature):
             return download((self._hessian(v) + self._ridge * v) * self._weight)
 
     def ridge(self) -> Floats:
-        return download(self._ridge * self._weight)
+        """The regulariser's diagonal, plus 1 a pair for the weights beside the tables.
+
+        Solvers precondition with this. Every pair bends a shared weight, far more than its
+        regulariser says, and a short solve would be spent on those few coordinates.
+        """
+        ridge = download(self._ridge * self._weight)
+        ridge[self._in_tables :] += self._pairs * self._weight
+        return ridge

@@ -87,7 +87,9 @@ def test_products(make, small, gauss_newton):
     curvature = objective.curvature(theta, terms, 2.0, gauss_newton)
     for v in (direction, theta):
         np.testing.assert_allclose(curvature.product(v), 2 * matrix.numpy() @ v, atol=5e-4)
-    np.testing.assert_allclose(curvature.ridge(), 2 * ridge.diag(), rtol=1e-5)
+    beside_tables = np.arange(len(theta)) >= 16 * dense.model.dim
+    expected = 2 * (ridge.diag().numpy() + len(terms) * beside_tables)
+    np.testing.assert_allclose(curvature.ridge(), expected, rtol=1e-5)
 
 
 def test_a_loss_with_no_curvature_leaves_the_ridge(small):
