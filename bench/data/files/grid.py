@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.arrays import Ints
-from bench.data.files import limits, looks
+from bench.data.files import limits, looks, values
 from bench.data.files.names import roles_named
 from bench.data.files.table import Column, Row, Table, shown
 
@@ -18,6 +18,33 @@ _MARKS = ("#", "%", "//", "```")
 #: A mark and a space start a comment for sure. `#12` may be an id.
 COMMENT = re.compile(r"(#+|%+|//)([ \t]|$)|##|%%|```")
 _MARKED_ID = re.compile(r"[#%][^\s\d]*\d\S*").fullmatch
+_LONG_ID = 16
+_ENCODED_ROWS = 2_000_000
+
+
+class _Store:
+    """A growing column. Long ids are encoded as they come, which costs time and saves memory."""
+
+    def __init__(self, encoding: bool) -> None:
+        self.encoding = encoding
+        self.plain: list[Column] = []
+        self.encoded: list[Column] = []
+
+    def add(self, column: Column) -> None:
+        self.plain += column.chunks
+        if self.encoding and sum(map(len, self.plain)) >= _ENCODED_ROWS:
+            self._encode()
+
+    def whole(self) -> Column:
+        if not self.encoded:
+            return pa.chunked_array(self.plain, pa.string())
+        self._encode()
+        return pa.chunked_array(self.encoded)
+
+    def _encode(self) -> None:
+        texts, codes = values.distinct(pa.chunked_array(self.plain, pa.string()))
+        self.encoded.append(pa.DictionaryArray.from_arrays(codes, texts))
+        self.plain = []
 
 
 class Grid(Table):
@@ -68,19 +95,23 @@ class Grid(Table):
     def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
         limits.check_columns(self.origin, self.width)
         self._short: list[Row] = []
-        parts, lines, count = [], [], 0
+        stores = [_Store(at < 2 and self._is_long(column)) for at, column in enumerate(columns)]
+        lines, count = [], 0
         for arrays, numbers in self.batches(columns):
             count += len(numbers)
             limits.check_memory(self.origin, count * limits.ROW_BYTES)
-            parts.append(arrays)
             lines.append(numbers)
+            for store, array in zip(stores, arrays, strict=True):
+                store.add(array)
         every = np.concatenate(lines)
         # Some programs leave out empty last cells. If only the last row does, it was cut off.
         if len(self._short) == 1 and self._short[0].line == every[-1]:
             self._misfit(self._short[0])
             every = every[:-1]
-        chunks = ([c for part in parts for c in part[at].chunks] for at in range(len(columns)))
-        return [pa.chunked_array(each, pa.string())[: len(every)] for each in chunks], every
+        return [store.whole()[: len(every)] for store in stores], every
+
+    def _is_long(self, column: int) -> bool:
+        return sum(map(len, self.sample(column))) > _LONG_ID * len(self.head)
 
     def batches(self, columns: Sequence[int]) -> Iterator[tuple[list[Column], Ints]]:
         yield self.gathered(self.rows(), columns)
@@ -168,6 +199,8 @@ class Grid(Table):
             return False
         if roles_named(cells, self.form) or cells == ["id"]:
             return True
+        if self.form.format == "lists":
+            return False
         worded = len(below) > 4 and not any(c.isdigit() for cell in cells for c in cell)
         for cell, column in zip(cells, columns, strict=False):
             column = [each for each in column if each]

@@ -100,7 +100,8 @@ class Text(Grid):
             if set(scores) == {_UNIT, "\t", " "} and scores[" "][1] > scores["\t"][1]:
                 return " "  # Some rows have tabs, and the others spaces.
             alone = any(roles_named([line], self.form) for line in lines[:3]) and not scores[" "][0]
-            if single or alone or len(scores) > 2:
+            only_named = [key for key, score in scores.items() if score[0]] == [" "]
+            if not only_named and (single or alone or len(scores) > 2):
                 del scores[" "]
         return max(scores, key=scores.__getitem__)
 

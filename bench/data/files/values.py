@@ -42,15 +42,19 @@ def undone(column: Column) -> Column:
 
 def distinct(column: Column) -> tuple[Column, Ints]:
     """The distinct values, and the index of each cell among them."""
-    chunks = pc.dictionary_encode(column, null_encoding="encode").chunks
-    if not chunks:
-        return pa.array([], column.type), np.empty(0, np.int32)
+    if pa.types.is_dictionary(column.type):
+        column = column.unify_dictionaries()
+    else:
+        column = pc.dictionary_encode(column, null_encoding="encode")
+    if not (chunks := column.chunks):
+        return pa.array([], column.type.value_type), np.empty(0, np.int32)
     return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
 
 
 def ids(column: Column, what: str) -> tuple[Ints, Ids]:
     """Each cell's row among the sorted ids. An empty cell has the id ""."""
-    column = undone(column)
+    if column.type != pa.dictionary(pa.int32(), pa.string()) or column.null_count:
+        column = undone(column)
     if pa.types.is_nested(column.type):
         raise InputError(f"{what} holds {column.type}, and ids must be text or numbers.")
     values, codes = distinct(column)

@@ -18,7 +18,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from bench.data.files import source
+from bench.data.files import grid, source
 
 reusing = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 many = settings(reusing, max_examples=80)
@@ -157,6 +157,14 @@ def test_where_a_block_ends_changes_nothing(read, monkeypatch, block_bytes, enco
     assert read(text.encode(encoding)) == sorted((f"u{n}", f"i{n % 7}", n % 5) for n in range(60))
     with pytest.raises(ValueError, match=f"line {text.count(chr(10)) + 1}:"):
         read(f"{text}a,x,abc,\r\n".encode(encoding))
+
+
+def test_long_ids_that_are_encoded_while_reading(read, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(grid, "_ENCODED_ROWS", 20)
+    for count in (90, 99, 100):
+        log = [(f"{n % 13:036}", f"item-{n % 11:020}") for n in range(count)]
+        assert read("".join(f"{user},{item}\n" for user, item in log)) == sorted(log)
 
 
 @pytest.mark.parametrize(
