@@ -1,6 +1,8 @@
 """Typed options: declared once on a dataclass, then converted, checked, listed and tuned."""
 
 import dataclasses
+import inspect
+import json
 import math
 import numbers
 import operator
@@ -69,6 +71,51 @@ def with_defaults(kind: type[T], **defaults: Any) -> type[T]:
     return dataclasses.make_dataclass(kind.__name__, changed, bases=(kind,), frozen=True)
 
 
+def with_content(kind: type[Any], content: str) -> type[Any]:
+    """A subclass of frozen options that also holds the digest of something in memory."""
+    field = ("content", str, option(content, "the digest of what was passed from Python"))
+    return dataclasses.make_dataclass(kind.__name__, [field], bases=(kind,), frozen=True)
+
+
+def declaration_problem(kind: Any) -> str | None:
+    """Why `kind` cannot be a plugin's options, which are set as text and stored as JSON."""
+    if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
+        return "is not a dataclass"
+    if inspect.get_annotations(kind) and "__dataclass_fields__" not in vars(kind):
+        return "lacks its own @dataclass"
+    try:
+        hints, defaults = get_type_hints(kind), {}
+        for field in fields_of(kind):
+            if not _settable(hints[field.name]):
+                return (
+                    f"gives {field.name} the type {hints[field.name]}; use bool, int, float, str, "
+                    "None, Literal, tuple[X, ...] or a union of these"
+                )
+            if field.default_factory is not dataclasses.MISSING:
+                defaults[field.name] = field.default_factory()
+            elif field.default is not dataclasses.MISSING:
+                defaults[field.name] = field.default
+            if field.name in defaults:
+                checked = _checked(defaults[field.name], hints[field.name], field, field.name)
+                json.dumps(checked, allow_nan=False)
+        if len(defaults) == len(fields_of(kind)):
+            build(kind, defaults)
+    except Exception as error:
+        return f"has a bad type or default: {str(error).rstrip('.')}"
+    return None
+
+
+def _settable(hint: Any) -> bool:
+    origin, args = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return all(type(arg) in _TYPE_NAMES for arg in args)
+    if origin in (tuple, list):
+        return len(set(args) - {...}) == 1 and _settable(args[0])
+    if origin in (Union, types.UnionType):
+        return all(map(_settable, args))
+    return hint is Any or hint in _TYPE_NAMES
+
+
 def canonical(name: str) -> str:
     """Names ignore case, and `-` equals `_`."""
     return name.strip().lower().replace("-", "_")
@@ -89,7 +136,12 @@ def build(kind: type[T], values: Mapping[str, Any], section: str = "") -> T:
         required = field.default is field.default_factory is dataclasses.MISSING
         if required and field.name not in chosen:
             raise InputError(f"{prefix}{field.name} has no default and must be given.")
-    return kind(**chosen)
+    try:
+        return kind(**chosen)
+    except InputError:
+        raise
+    except Exception as error:  # A check of the dataclass's own, in __post_init__.
+        raise InputError(f"The options of {section or kind.__name__}: {error!r}") from error
 
 
 def fields_of(options: Any) -> list[dataclasses.Field[Any]]:

@@ -7,10 +7,10 @@ source. Others come from installed packages' entry points, or from the files in 
 import ast
 import importlib
 import importlib.metadata
-import importlib.util
 import inspect
-import sys
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from typing import Any, Literal
 
 import bench
 from bench.errors import InputError, unknown
-from bench.options import canonical
+from bench.options import canonical, declaration_problem
 from bench.plugin import Plugin
 
 Kind = Literal["method", "model", "dataset", "split", "forget"]
@@ -32,6 +32,9 @@ _KINDS: dict[Kind, tuple[str, str]] = {
     "forget": ("bench.data.request:RequestKind", "data/requests/*.py"),
 }
 KINDS = tuple(_KINDS)
+BUILT_IN = "built in"
+#: What Hydra and the measures take as the first part of a key.
+RESERVED = ("experiment", "hydra", "measures", "study", *KINDS)
 
 
 class BrokenPlugin(InputError):
@@ -54,20 +57,33 @@ class Entry:
             advice = ""
             if isinstance(error, ModuleNotFoundError) and error.name == "torch":
                 advice = " Install PyTorch first: pip install torch"
-            raise BrokenPlugin(
-                f"The {self.kind} {self.name!r} ({self.origin}) cannot be loaded: "
-                f"{type(error).__name__}: {error}.{advice}"
-            ) from error
+            raise BrokenPlugin(f"{self} cannot be loaded: {_told(error)}.{advice}") from error
+        if problem := self._problem(plugin):
+            raise BrokenPlugin(f"{self} {problem}.")
+        loaded: type[Any] = plugin
+        return loaded
+
+    def __str__(self) -> str:
+        return f"The {self.kind} {self.name!r} ({self.origin})"
+
+    def _problem(self, plugin: Any) -> str | None:
         base = _attribute(_KINDS[self.kind][0])
         if not (isinstance(plugin, type) and issubclass(plugin, base)):
-            problem = f"is not a subclass of {base.__name__}"
-        elif canonical(plugin.name) != canonical(self.name):
-            problem = f"must set name = {self.name!r}, not {plugin.name!r}"
-        elif inspect.isabstract(plugin):
-            problem = f"lacks {', '.join(sorted(plugin.__abstractmethods__))}"
-        else:
-            return plugin
-        raise BrokenPlugin(f"The {self.kind} {self.name!r} ({self.origin}) {problem}.")
+            return f"is not a subclass of {base.__name__}"
+        if canonical(str(plugin.name)) != canonical(self.name):
+            return f"must set name = {self.name!r}, not {plugin.name!r}"
+        if inspect.isabstract(plugin):
+            return f"lacks {', '.join(sorted(plugin.__abstractmethods__))}"
+        if self.origin == BUILT_IN:
+            return None
+        if problem := declaration_problem(plugin.Options):
+            return f"has an Options that {problem}"
+        if self.kind == "method":
+            from bench.method import EditingMethod, EditOptions
+
+            if issubclass(plugin, EditingMethod) and not issubclass(plugin.Options, EditOptions):
+                return "edits a model, so its Options must subclass EditOptions"
+        return None
 
 
 class Registry:
@@ -79,16 +95,13 @@ class Registry:
         self._entries: dict[str, Entry] = {}
         #: One message per plugin that was left out. The others work regardless.
         self.problems: list[str] = []
-        given = [entry for file in files for entry in self._from_file(Path(file))]
-        given += [_of_class(plugin, "passed from Python") for plugin in classes]
+        distinct = {Path(file).expanduser().resolve(): Path(file).expanduser() for file in files}
+        given = [entry for file in distinct.values() for entry in self._from_file(file)]
         for entry in (*_built_in(), *_installed(), *given):
-            # Options live under a plugin's name, so kinds share one namespace.
-            taken = self._entries.setdefault(canonical(entry.name), entry)
-            if taken is not entry:
-                self.problems.append(
-                    f"The {entry.kind} {entry.name!r} ({entry.origin}) is left out: the "
-                    f"{taken.kind} {taken.name!r} ({taken.origin}) already has that name."
-                )
+            if problem := self._add(entry):
+                self.problems.append(problem)
+        for plugin in classes:
+            self._add_class(plugin)
 
     def entries(self, kind: Kind | None = None) -> list[Entry]:
         return [e for _, e in sorted(self._entries.items()) if kind in (None, e.kind)]
@@ -106,26 +119,64 @@ class Registry:
     def load(self, kind: Kind, name: str) -> type[Any]:
         return self.entry(kind, name).load()
 
+    def name_problem(self, name: Any) -> str | None:
+        """Why a new plugin cannot have this name."""
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
+            return "a name is letters, digits, _ and -, and starts with a letter"
+        # Options live under a plugin's name, so kinds and keys share one namespace.
+        if taken := self.find(name):
+            return f"the {taken.kind} {taken.name!r} ({taken.origin}) already has that name"
+        if canonical(name) in RESERVED:
+            return "that name is a key of the command line"
+        return None
+
+    def _add(self, entry: Entry) -> str | None:
+        if problem := self.name_problem(entry.name):
+            return f"{entry} is left out: {problem}."
+        self._entries[canonical(entry.name)] = entry
+        return None
+
+    def _add_class(self, plugin: type[Plugin[Any]]) -> None:
+        """Unlike a file, a class that is left out is an error: its namesake would run instead."""
+        from bench.runs.source import share_nothing
+
+        entry = _of_class(plugin, "passed from Python")
+        if entry is None or not entry.name:
+            raise InputError(
+                f"{plugin.__name__} must be a method, model or data set, and set `name`."
+            )
+        taken = self.find(str(entry.name))
+        with suppress(BrokenPlugin):
+            if taken and taken.load() is plugin:
+                return
+        if problem := self._add(entry):
+            raise InputError(f"{problem} Give {plugin.__name__} another `name`.")
+        share_nothing(plugin)
+
     def _from_file(self, path: Path) -> list[Entry]:
+        from bench.plugin_files import import_file
+
         if not path.is_file():
             raise InputError(f"The plugin file {path} does not exist.")
         try:
-            module = _import_file(path.resolve(), path.read_bytes())
+            module = import_file(path)
         except (Exception, SystemExit) as error:
-            self.problems.append(
-                f"The plugin file {path} cannot be loaded: {type(error).__name__}: {error}."
-            )
+            self.problems.append(f"The plugin file {path} cannot be loaded: {_told(error)}.")
             return _stand_ins(path, error)
         found = [
-            _of_class(value, path.name)
+            entry
             for value in dict.fromkeys(v for v in vars(module).values() if isinstance(v, type))
-            if issubclass(value, Plugin)
-            and value.__module__ == module.__name__
+            if value.__module__ == module.__name__
             and vars(value).get("name")
+            and (entry := _of_class(value, path.name))
         ]
         if not found:
             self.problems.append(f"The plugin file {path} has no plugin class that sets `name`.")
         return found
+
+
+def _told(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".rstrip(".")
 
 
 def _attribute(target: str) -> Any:
@@ -137,11 +188,11 @@ def _first_line(text: str | None) -> str:
     return (text or "").strip().partition("\n")[0]
 
 
-def _of_class(plugin: type[Plugin[Any]], origin: str) -> Entry:
+def _of_class(plugin: type[Any], origin: str) -> Entry | None:
     for kind, (base, _) in _KINDS.items():
-        if issubclass(plugin, _attribute(base)) and plugin.name:
+        if issubclass(plugin, _attribute(base)):
             return Entry(kind, plugin.name, _first_line(plugin.__doc__), origin, lambda: plugin)
-    raise InputError(f"{plugin.__name__} must be a method, model or data set, and set `name`.")
+    return None
 
 
 def _stand_ins(path: Path, error: BaseException) -> list[Entry]:
@@ -150,34 +201,15 @@ def _stand_ins(path: Path, error: BaseException) -> list[Entry]:
     def fail() -> None:
         raise error
 
-    try:
-        classes = [(name, ast.unparse(node).split("\n")[0]) for node, name in _named_classes(path)]
-    except (SyntaxError, ValueError):
-        classes = []
     entries = []
-    for name, header in classes or [(path.stem, "")]:
-        bases = header.partition("(")[2]
-        is_model = "Model" in bases or "Recommender" in bases
-        kind: Kind = "dataset" if "Dataset" in bases else "model" if is_model else "method"
-        entries.append(Entry(kind, name, "(broken)", path.name, fail))
-    return entries
-
-
-@cache
-def _import_file(path: Path, source: bytes) -> Any:
-    from bench.hashing import digest
-
-    name = f"bench_plugin_{digest(str(path), source)}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None:
-        raise ImportError("it is not a Python file")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # A plugin may import the files beside it, which must not shadow installed packages.
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    # Compiled from source, since bytecode misses an edit made within the same second.
-    exec(compile(source, path, "exec"), vars(module))
-    return module
+    # Not parsed, since the fault may be in the syntax.
+    for block in re.split(r"(?m)^class ", path.read_text("utf-8", "replace"))[1:]:
+        if named := re.search(r"""(?m)^\s+name\b[^=\n]*=\s*["']([\w-]+)["']""", block):
+            bases = block.partition("\n")[0].partition("(")[2].partition("[")[0]
+            is_model = "Model" in bases
+            kind: Kind = "dataset" if "Dataset" in bases else "model" if is_model else "method"
+            entries.append(Entry(kind, named[1], "(broken)", path.name, fail))
+    return entries or [Entry("method", path.stem, "(broken)", path.name, fail)]
 
 
 @cache
@@ -191,7 +223,7 @@ def _built_in() -> tuple[Entry, ...]:
             for node, name in _named_classes(path):
                 loader = partial(_attribute, f"{module}:{node.name}")
                 summary = _first_line(ast.get_docstring(node))
-                entries.append(Entry(kind, name, summary, "built in", loader))
+                entries.append(Entry(kind, name, summary, BUILT_IN, loader))
     return tuple(entries)
 
 

@@ -11,7 +11,7 @@ from rich.table import Table
 from bench.cli import console
 from bench.errors import InputError, unknown
 from bench.options import canonical, expected, fields_of
-from bench.registry import KINDS, Entry, Registry
+from bench.registry import BUILT_IN, KINDS, Entry, Registry
 
 
 def main(argv: list[str]) -> int:
@@ -49,20 +49,22 @@ def print_options(prefix: str, *kinds: type[Any]) -> None:
             hint = get_type_hints(kind)[field.name]
             choices = f" ({expected(hint)})" if get_origin(hint) is Literal else ""
             doc = field.metadata.get("doc", "") + choices
-            rows.append((f"{prefix}{field.name}={_written(field.default)}", doc))
+            made = field.default_factory
+            default = field.default if made is dataclasses.MISSING else made()
+            rows.append((f"{prefix}{field.name}={_written(default)}", doc))
     _print_rows(rows)
 
 
 def _written(value: Any) -> str:
     if value is dataclasses.MISSING:
         return ""
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return f"[{','.join(map(str, value))}]"
     return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
 
 
 def _summary(entry: Entry) -> str:
-    if entry.origin == "built in":
+    if entry.origin == BUILT_IN:
         return entry.summary
     try:
         doc = (entry.load().__doc__ or "").strip().partition("\n")[0]

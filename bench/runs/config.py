@@ -1,6 +1,7 @@
 """From a user's keys and values to checked settings and a run's specification."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -117,7 +118,9 @@ class Config:
             method = self._registry.load("method", self.choices.method)
             if method.own_model:
                 options = build(method.Options, self._options(method.name))
-                return self._name("model", method.own_model), method.model_options(options)
+                # A fault in either is the method's own, and fails its runs when they are planned.
+                with suppress(Exception):
+                    return self._name("model", method.own_model), method.model_options(options)
             model = self._registry.load("model", name)
         except BrokenPlugin:
             return name, {}

@@ -1,9 +1,11 @@
 """A whole sweep, checked before its first job."""
 
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from bench.data.interactions import Interactions
 from bench.errors import InputError, Unsupported
 from bench.hashing import digest
 from bench.method import EditingMethod, Method
@@ -50,8 +52,10 @@ def plan_sweep(
                 data = workbench.data(name, options)
                 splits[key] = data.default_split
                 plan.notes += data.notes
-            except BrokenPlugin:
-                splits[key] = "leave_one"
+            except (Exception, SystemExit) as error:
+                if _is_bad_input(error):
+                    raise
+                splits[key] = "leave_one"  # Its runs fail with the reason.
         specs |= {spec.digest: spec for spec in _with_yardsticks(config.spec(splits[key]))}
     first_seen: dict[str, int] = {}
     order = {
@@ -90,15 +94,42 @@ def _with_yardsticks(spec: RunSpec) -> Iterator[RunSpec]:
 
 def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
     labels = {"dataset": spec.dataset, "model": spec.model, "method": spec.method}
+    record = Record(spec.digest, spec, "failed", labels=labels)
+    culprit = f"The data set {spec.dataset!r}"
     try:
-        scenario, method = workbench.scenario(spec), workbench.method(spec)
-    except BrokenPlugin as error:
-        return Record(spec.digest, spec, "failed", str(error), labels=labels)
+        scenario = workbench.scenario(spec)
+        culprit = f"The method {spec.method!r} on the model {spec.model!r}"
+        method = workbench.method(spec)
+        record = _planned(spec, workbench, scenario, method)
+        if method.own_model:
+            method.model_options(method.options)
+            if workbench.registry.find(method.own_model) != workbench.registry.find(spec.model):
+                raise LookupError(f"its own_model {method.own_model!r} does not exist")
+        check_run(method, scenario, local)
+    except Unsupported as reason:
+        return replace(record, status="skipped", reason=str(reason))
+    except (Exception, SystemExit) as error:
+        if _is_bad_input(error):
+            raise
+        why = f"{culprit} failed at set-up: {type(error).__name__}: {error}"
+        why = str(error) if isinstance(error, BrokenPlugin) else why
+        return replace(record, reason=why, traceback=traceback.format_exc())
+    return record
+
+
+def _is_bad_input(error: BaseException) -> bool:
+    """Whether it stops the sweep. Any other error is a fault of one plugin, and fails its runs."""
+    return isinstance(error, InputError) and not isinstance(error, BrokenPlugin)
+
+
+def _planned(
+    spec: RunSpec, workbench: Workbench, scenario: Scenario, method: Method[Any]
+) -> Record:
     dataset = scenario.data.label or workbench.registry.load("dataset", spec.dataset).title()
     code = run_code(type(method), type(method.model))
     hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": code}
     selection = scenario.selection
-    record = Record(
+    return Record(
         digest(spec.digest, hashes),
         spec,
         "failed",
@@ -109,16 +140,16 @@ def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}
         | selection.counts,
     )
-    try:
-        check_run(method, scenario, local)
-    except Unsupported as reason:
-        return replace(record, status="skipped", reason=str(reason))
-    return record
 
 
 def check_run(method: Method[Any], scenario: Scenario, here: bool) -> None:
     """Raise `Unsupported` or `InputError`. Memory and devices count only if it is to run `here`."""
-    model, train = method.model, scenario.train
+    check_method(method, scenario.train, here)
+
+
+def check_method(method: Method[Any], train: Interactions, here: bool) -> None:
+    """`check_run` for training data that is not part of a scenario."""
+    model = method.model
     if device_kind(model.device) not in model.devices:
         raise InputError(
             f"device={model.device} is not available for {model.name}, "

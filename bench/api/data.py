@@ -1,0 +1,89 @@
+"""Data in the forms that a notebook has it in."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bench.data.dataset import Data, Dataset, Folders
+from bench.data.files.options import FileOptions
+from bench.data.memory import as_data
+from bench.data.merge import Filters, Rows, assemble
+from bench.errors import InputError
+from bench.options import NoOptions, build, fields_of, with_content
+from bench.registry import Registry
+
+
+def load_data(source: Any, test: Any = None, **options: Any) -> Data:
+    """Read a named data set, a path, a pandas DataFrame or a SciPy matrix of users × items.
+
+    `options` are those of the named data set, or else of `dataset=file`, such as
+    `user="customer"`. `test` holds your own test pairs, and is read with the same options.
+    """
+    return read(source, test, options, Registry(), Folders.choose())
+
+
+def read(
+    source: Any, test: Any, options: dict[str, Any], registry: Registry, folders: Folders
+) -> Data:
+    if test is not None:
+        return _with_test(source, test, options, registry, folders)
+    if not isinstance(source, str | os.PathLike):
+        return as_data(source, **options)
+    name = dataset_name(source, registry)
+    if name is None:
+        name, options = "file", {**options, "path": source}
+    kind = registry.load("dataset", name)
+    data: Data = kind(build(kind.Options, options, name)).load(folders)
+    return data
+
+
+def dataset_name(source: Any, registry: Registry) -> str | None:
+    """The data set that `source` names. None for a path, or for data in memory."""
+    if not isinstance(source, str):
+        return None
+    entry, path = registry.find(source), Path(source)
+    if (entry is None or entry.kind != "dataset") and (
+        path.exists() or path.suffix or len(path.parts) > 1
+    ):
+        return None
+    return registry.entry("dataset", source).name
+
+
+def as_dataset(data: Data) -> type[Dataset[Any]]:
+    """A plugin that hands out `data`. Its digest is an option, so runs on other data differ."""
+
+    class Memory(Dataset[Any]):
+        name = "memory"
+        label = "Your data"
+        Options = with_content(NoOptions, data.digest)
+
+        def load(self, folders: Folders) -> Data:
+            return data
+
+    return Memory
+
+
+def _with_test(
+    source: Any, test: Any, options: dict[str, Any], registry: Registry, folders: Folders
+) -> Data:
+    if dataset_name(source, registry):
+        raise InputError(f"test goes with your own data, not with the data set {source!r}.")
+    # The filters wait until both parts are joined, as they do for file.test_path.
+    filters = build(FileOptions, options).filters
+    late = {"core", *(field.name for field in fields_of(Filters))}
+    early = {name: value for name, value in options.items() if name not in late}
+    train, held = (read(part, None, early, registry, folders) for part in (source, test))
+    if train.given_test is not None:
+        raise InputError("The data has test pairs already; leave out test.")
+    data = assemble(_rows(train), _rows(held), filters).data
+    before, after = train.interactions.item_ids, data.interactions.item_ids
+    moved = {name: after.find(before[r] for r in rows) for name, rows in train.categories.items()}
+    categories = {name: rows[rows >= 0] for name, rows in moved.items()}
+    return replace(data, categories=categories, label=train.label)
+
+
+def _rows(data: Data) -> Rows:
+    pairs = data.interactions
+    ids = pairs.user_ids, pairs.item_ids
+    return Rows(pairs.users, pairs.items, *ids, pairs.ratings, pairs.times, data.notes[:1])

@@ -1,0 +1,1 @@
+"""A method, a model and a data set, each found by its entry point."""
