@@ -49,7 +49,8 @@ def rank(name: str, role: str) -> int | None:
             return ranks[whole]
         telling = {"rating", "stars", "timestamp", "time", "date", "category", "genre", "genres"}
         inner = [ranks[word] for word in words if word in ranks and word in telling]
-        if role == "time" and words[1:] and words[-1] in ("at", "ts", "on"):
+        dated = role == "time" and words[1:] and words[-1] in ("at", "ts", "on")
+        if dated or whole == role[0]:
             inner.append(len(ranks))
         elif role == "rating" and ({"id", "time", "date", "timestamp", "count"} & set(words)):
             return None

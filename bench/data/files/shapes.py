@@ -52,7 +52,8 @@ def shape_of(table: Table, like: str | None = None) -> str:
         raise _doubt(table, "`user item item ...`", "lists")
     if not once_each or like == "table" or any(map(looks.ratings, later[:1])):
         return "table"
-    if width > _TABLE_COLUMNS and not repeats:
+    worded_items = not numeric[1] and not set(table.sample(1)).isdisjoint(table.sample(2))
+    if worded_items or (width > _TABLE_COLUMNS and not repeats):
         return "lists"
     stars = looks.mostly(re.compile(r"-?\d|10").fullmatch, table.sample(2), 0.6)
     if not table.spaced and width <= 4 and (stars or looks.ratings(table.sample(0))):

@@ -52,6 +52,8 @@ FEBRUARY_1, FEBRUARY_13, JANUARY_2 = 1706745600, 1707782400, 1704153600
         ("1 10 11\n2 10 10\n", {"format": "lists"}, LISTS),
         ("a x\nb 7\n", {"format": "lists"}, [("a", "x"), ("b", "7")]),
         ("rating user item\n4,5 a x\n2 b y\n", {}, RATED),
+        ("a x y\nb y z\n", {}, [("a", "x"), ("a", "y"), ("b", "y"), ("b", "z")]),
+        ("u,i,r\n1,10,4.5\n2,20,2\n", {}, NUMBERED),
         ("a;x;4,5\nb;y;2\n", {}, RATED),
         ("a x 4,5\nb y 2,0\n", {}, RATED),
         ("user,item,rating\na,x,4.5\nb,y,2\nTotal,,6.5\n", {}, RATED),
