@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
+import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,9 @@ from bench.errors import InputError
 from bench.hashing import digest
 
 ARRAYS_FORMAT = 1
+_PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
+#: Seconds without a write after which a partial file is taken to be abandoned.
+_ABANDONED = 3600
 
 
 class DamagedFile(InputError):
@@ -39,8 +44,20 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            error.filename = str(path)  # A full disk's error does not say which disk.
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def leftovers(folder: Path) -> Iterator[Path]:
+    """What `replacing` left in this folder when its process was killed."""
+    for path in folder.glob(".*.partial"):
+        with suppress(FileNotFoundError):
+            if _PARTIAL.fullmatch(path.name) and path.stat().st_mtime < time.time() - _ABANDONED:
+                yield path
 
 
 def write_text(path: Path, text: str) -> None:
@@ -78,7 +95,7 @@ def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
             arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (SafetensorError, KeyError, ValueError, OSError) as error:
+    except (SafetensorError, KeyError, TypeError, ValueError, OSError) as error:
         raise DamagedFile(f"{path} is damaged, or was not saved by bench: {error}") from error
     check_format(path, version, ARRAYS_FORMAT)
     if header.get("digest") != _checksum(arrays, header.get("about", "")):

@@ -6,17 +6,19 @@ gets its nearest name, and a large sweep is not composed once per run.
 """
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -30,6 +32,8 @@ from bench.options import canonical
 from bench.runs.config import flattened
 
 _MOST_RUNS = 100_000
+_LAUNCHER_PACKAGES = {"joblib": "hydra-joblib-launcher", "submitit": "hydra-submitit-launcher"}
+_QUOTING = "Text with commas or brackets needs quotes inside quotes, as in \"file.path='a,b.csv'\"."
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,10 @@ def hydra_errors() -> Iterator[None]:
         yield
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         text = str(error).partition("Config search path")[0].partition("See https")[0]
+        for launcher, package in _LAUNCHER_PACKAGES.items():
+            missing = re.search(rf"Could not (find|load) 'hydra/launcher/{launcher}", text)
+            if missing and not find_spec(f"hydra_plugins.{package.replace('-', '_')}"):
+                text = f"This launcher is not installed. Install it with: pip install {package}"
         raise InputError(text.strip()) from None
 
 
@@ -77,10 +85,7 @@ def compose_sweep(
             sweeps.append(Sweep(_expand(config, preset | given), config, loader))
         configs = [config for sweep in sweeps for config in sweep.configs]
     if len(configs) > 1 and not multirun:
-        raise InputError(
-            "Several values for one key make a sweep: add -m. A value that holds a comma needs "
-            "quotes inside quotes, as in \"file.path='a,b.csv'\"."
-        )
+        raise InputError(f"Several values for one key make a sweep: add -m. {_QUOTING}")
     if not configs:
         raise InputError("The sweep is empty: one of its ranges has no values.")
     return Sweep(configs, sweeps[0].hydra, loader)
@@ -90,16 +95,33 @@ def _parse(line: str) -> Override:
     key, equals, value = line.partition("=")
     if not equals and not line.startswith("~"):
         raise InputError(f"Expected key=value, and got {line!r}. See python -m bench --help.")
-    parser = OverridesParser.create()
+    if _parsed(f"{key}=text") is None:
+        raise InputError(f"{key!r} is not the name of an option, in {line!r}.")
+    # Paths and ids often hold what the grammar refuses: brackets, accents, semicolons.
+    override = _parsed(line) or _parsed(f"{key}={_with_quotes(value)}")
+    if override is None:
+        raise InputError(f"{line!r} cannot be read. {_QUOTING}")
+    return override
+
+
+def _parsed(line: str) -> Override | None:
     try:
-        return parser.parse_overrides([line])[0]
+        return OverridesParser.create().parse_overrides([line])[0]
     except HydraException:
-        if not value or value[0] in "[{'\"" or "," in value:
-            raise
-        # Paths and ids often hold what the grammar refuses: brackets, accents, semicolons.
-        literal = parser.parse_overrides([f"{key}=text"])[0]
-        literal._value = value
-        return literal
+        return None
+
+
+def _with_quotes(value: str) -> str:
+    """The text, or each member of a plain list or sweep, as a quoted string."""
+    if value.startswith("[") and value.endswith("]"):
+        return f"[{_with_quotes(value[1:-1])}]"
+    parts = [part.strip() for part in value.split(",")]
+    unpaired = any(part.count(a) != part.count(b) for part in parts for a, b in ("()", "[]", "{}"))
+    if len(parts) > 1 and (unpaired or not all(parts)):
+        return value
+    if any(part.startswith(("'", '"')) for part in parts):
+        return value
+    return ",".join(QuotedString(part, Quote.single).with_quotes() for part in parts)
 
 
 def _lines(override: Override, loader: ConfigLoaderImpl) -> list[str]:
@@ -109,6 +131,8 @@ def _lines(override: Override, loader: ConfigLoaderImpl) -> list[str]:
         values = list(override.sweep_string_iterator())
     else:
         values = [override.get_value_element_as_str()]
+    if key in ("hydra.run.dir", "hydra.sweep.dir"):
+        raise InputError(f"{key} is not used: name the sweep's folder with out=.")
     if key.startswith("hydra"):
         if len(values) > 1:
             raise InputError(f"{key} cannot be swept: it is one value for the whole sweep.")
@@ -139,7 +163,7 @@ def _expand(config: DictConfig, overrides: dict[str, Override]) -> list[dict[str
 
 
 def _values(override: Override) -> list[Any]:
-    if override.is_interval_sweep():
+    if override.is_interval_sweep() or override.value_type == ValueType.GLOB_CHOICE_SWEEP:
         raise InputError(f"{override.input_line}: list the values, or use `python -m bench tune`.")
     if override.is_sweep_override():
         values = itertools.islice(override.sweep_iterator(), _MOST_RUNS + 1)
@@ -155,7 +179,13 @@ def _resolved(flat: dict[str, Any]) -> dict[str, Any]:
     if not any("${" in str(value) for value in flat.values()):
         return flat
     nested = OmegaConf.create()
-    for key, value in flat.items():
-        OmegaConf.update(nested, key, value)
-    resolved: Any = OmegaConf.to_container(nested, resolve=True)
+    try:
+        for key, value in flat.items():
+            OmegaConf.update(nested, key, value)
+        resolved: Any = OmegaConf.to_container(nested, resolve=True)
+    except OmegaConfBaseException as error:
+        raise InputError(
+            f"{error.full_key}: {str(error).splitlines()[0]}. "
+            "In a value, ${ refers to another key; write \\${ for the characters themselves."
+        ) from None
     return flattened(resolved)

@@ -66,7 +66,7 @@ def _help() -> None:
         "  --dry-run           list the runs, and which are already done\n"
         "  experiment=NAME     start from a preset, such as demo\n"
         "  --config-dir DIR    also look for presets in DIR/experiment/\n"
-        "  hydra/launcher=...  joblib, or submitit_slurm\n\nCommands (each has --help)"
+        "  hydra/launcher=...  joblib, submitit_slurm or slurm\n\nCommands (each has --help)"
     )
     for name, summary in COMMANDS.items():
         console.say(f"  {name:<10} {summary}")

@@ -53,17 +53,12 @@ class SweepProgress:
     @contextmanager
     def watching(self, store: Store, runs: list[Record]) -> Iterator[None]:
         """Follow runs that other processes finish, by their records."""
-
-        def stamp(run: Record) -> int | None:
-            path = store.path(run.spec)
-            return path.stat().st_mtime_ns if path.exists() else None
-
-        waiting, over = [(run, stamp(run)) for run in runs], threading.Event()
+        waiting, over = [(run, store.stamp(run.spec)) for run in runs], threading.Event()
 
         def watch() -> None:
             while waiting:
                 last_look = over.wait(1)
-                for entry in [entry for entry in waiting if stamp(entry[0]) != entry[1]]:
+                for entry in [(run, at) for run, at in waiting if store.stamp(run.spec) != at]:
                     waiting.remove(entry)
                     with suppress(InputError):
                         self.end(store.get(entry[0].spec) or entry[0])

@@ -11,7 +11,7 @@ from bench.cli.composing import Sweep, compose_sweep
 from bench.cli.progress import SweepProgress, describe
 from bench.errors import InputError
 from bench.registry import Registry
-from bench.runs.config import Settings, settings_of
+from bench.runs.config import Settings, flattened, settings_of
 from bench.runs.plan import NOT_RUN, Plan, plan_sweep, unfinished
 from bench.runs.record import Environment, Record
 from bench.runs.scenario import Workbench
@@ -26,7 +26,12 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--dry-run", action="store_true")
     parser.add_argument("-cd", "--config-dir")
     parser.add_argument("-cn", "--config-name", default="config")
-    args = parser.parse_intermixed_args(argv)
+    args, others = parser.parse_known_intermixed_args(argv)
+    if others:
+        raise InputError(
+            f"Unknown flag {others[0]!r}. Options are written key=value; "
+            "see python -m bench --help."
+        )
     sweep = compose_sweep(args.overrides, args.multirun, args.config_dir, args.config_name)
     if args.dry_run:
         _list_runs(sweep)
@@ -36,11 +41,10 @@ def main(argv: list[str]) -> int:
 
 def run_sweep(sweep: Sweep, command: str) -> Store:
     """Run what the sweep's folder lacks."""
+    launching.check_launcher(sweep)
     settings, plan = _plan(sweep)
     store = Store(_folder(settings))
-    runs, damaged = unfinished(plan, store)
-    for message in damaged:
-        console.warn(f"{message} It is run again.")
+    runs = _missing(plan, store)
     store.expect([run.spec for run in plan.runs])
     console.warn(
         f"{len(plan.runs)} runs, {len(plan.runs) - len(runs)} already done, in {store.out}"
@@ -81,12 +85,20 @@ def exit_status(stored: Stored) -> int:
 
 def _plan(sweep: Sweep) -> tuple[Settings, Plan]:
     settings = settings_of(sweep.configs)
+    _check_folders(settings)
     registry = Registry(settings.plugins)
     local = launching.launcher_name(sweep) != "SlurmLauncher"
     plan = plan_sweep(sweep.configs, Workbench(registry, settings.folders), local)
     for line in (*registry.problems, *plan.notes):
         console.warn(line)
     return settings, plan
+
+
+def _missing(plan: Plan, store: Store) -> list[Record]:
+    runs, damaged = unfinished(plan, store)
+    for message in damaged:
+        console.warn(f"{message} It counts as not done.")
+    return runs
 
 
 def _run_here(
@@ -116,25 +128,35 @@ def _folder(settings: Settings) -> Path:
         except FileExistsError:
             folder = Path(tempfile.mkdtemp(prefix=f"{folder.name}_", dir=parent))
         return folder
-    out = Path(settings.out).expanduser()
-    for name, path in (("out", out), ("cache_dir", settings.folders.cache)):
-        if any(part.exists() and not part.is_dir() for part in (path, *path.parents)):
+    return Path(settings.out).expanduser()
+
+
+def _check_folders(settings: Settings) -> None:
+    if settings.out == "":
+        raise InputError("out is empty: name a folder, or leave it out for a new one.")
+    for name in ("out", "cache_dir"):
+        try:
+            path = settings.folders.cache if name == "cache_dir" else Path(settings.out or ".")
+            path = path.expanduser()
+            blocked = any(part.exists() and not part.is_dir() for part in (path, *path.parents))
+        except (OSError, RuntimeError) as error:  # Such as a name that is too long, or ~nobody.
+            raise InputError(f"{name} cannot be used as a folder: {error}") from None
+        if blocked:
             raise InputError(f"{name}={path} is a file, or lies under one; it must be a folder.")
-    return out
 
 
 def _list_runs(sweep: Sweep) -> None:
     settings, plan = _plan(sweep)
-    waiting = unfinished(plan, Store(_folder(settings)))[0] if settings.out else plan.runs
+    waiting = _missing(plan, Store(_folder(settings))) if settings.out else plan.runs
     missing = {run.id for run in waiting}
-    sections = [run.spec.options for run in plan.runs]
-    for run in plan.runs:
-        swept = [
-            f"{name}.{key}={value}"
-            for name, values in run.spec.options.items()
-            for key, value in values.items()
-            if any(other[name].get(key) != value for other in sections if name in other)
-        ]
+    options = [flattened(run.spec.options) for run in plan.runs]
+    first: dict[str, object] = {}
+    swept = {
+        k for flat in options for k, value in flat.items() if first.setdefault(k, value) != value
+    }
+    for run, flat in zip(plan.runs, options, strict=True):
         state = "skip" if run.status == "skipped" else "to do" if run.id in missing else "done"
-        console.say(" ".join([f"{state:<6}", describe(run.spec), *swept]))
+        own = [f"{key}={value}" for key, value in flat.items() if key in swept]
+        why = [f"({run.reason})"] if run.reason != NOT_RUN else []
+        console.say(" ".join([f"{state:<6}", describe(run.spec), *own, *why]))
     console.say(f"{len(plan.runs)} runs, {len(plan.runs) - len(waiting)} already done")

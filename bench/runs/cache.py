@@ -1,8 +1,9 @@
 """Fitted models on disk, so that each is trained once, whoever needs it."""
 
 import os
+import warnings
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,13 +78,20 @@ class ModelCache:
         self, identity: list[Any], make: Callable[[], tuple[Arrays, dict[str, Any]]]
     ) -> tuple[Arrays, dict[str, Any]]:
         path = self._folder / f"{digest(identity, self._conditions)}.safetensors"
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
+        with ExitStack() as held:
+            # A full or read-only cache, or one that cannot lock, costs time and not the run.
+            with suppress(OSError, NotImplementedError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(path.with_suffix(".lock")))
             try:
                 entry = load_arrays(path)
             except InputError:  # Absent, damaged, or from a later release: all are rebuilt.
                 entry = make()
-                save_arrays(path, *entry)
+                try:
+                    save_arrays(path, *entry)
+                except OSError as error:
+                    why = f"Models cannot be kept in {self._folder}: {error.strerror}."
+                    warnings.warn(f"{why} Every run trains its own.", stacklevel=1)
             with suppress(OSError):
                 os.utime(path)  # Pruning goes by last use.
         return entry

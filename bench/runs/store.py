@@ -10,7 +10,7 @@ from bench import hashing
 from bench.errors import InputError
 from bench.runs.record import RECORD_FORMAT, Record
 from bench.runs.spec import RunSpec
-from bench.storage import DamagedFile, check_format, write_text
+from bench.storage import DamagedFile, check_format, leftovers, write_text
 
 MANIFEST_FORMAT = 1
 
@@ -39,6 +39,14 @@ class Store:
         path = self.path(spec)
         return _read(path) if path.exists() else None
 
+    def stamp(self, spec: RunSpec) -> tuple[int, int] | None:
+        """Changes whenever this configuration's record is stored, by any process."""
+        try:
+            stat = self.path(spec).stat()
+        except FileNotFoundError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns
+
     def put(self, record: Record) -> None:
         """Store a record. One made from other code or data moves to `runs/superseded/`."""
         path = self.path(record.spec)
@@ -46,11 +54,13 @@ class Store:
             earlier = self.get(record.spec)
         except DamagedFile:
             earlier = None
-        if earlier and earlier.status == "ok" and earlier.id != record.id:
-            kept = path.parent / "superseded" / f"{path.stem}-{earlier.id}.json"
-            write_text(kept, path.read_text("utf-8"))
-        stored = record.to_json()
-        write_text(path, json.dumps({**stored, "digest": hashing.digest(stored)}, allow_nan=False))
+        if earlier and earlier.status == "ok":
+            if earlier.id != record.id:
+                kept = path.parent / "superseded" / f"{path.stem}-{earlier.id}.json"
+                write_text(kept, path.read_text("utf-8"))
+            elif record.status == "failed":
+                return  # Another process has finished the same run.
+        _write(path, record.to_json())
 
     def expect(self, specs: list[RunSpec]) -> None:
         """Note that these runs were asked for, so that a missing record is noticed."""
@@ -64,7 +74,9 @@ class Store:
                 earlier = []
             runs = {spec.digest: asdict(spec) for spec in [*earlier, *specs]}
             manifest = {"format": MANIFEST_FORMAT, "runs": list(runs.values())}
-            write_text(self.out / "sweep.json", json.dumps(manifest))
+            _write(self.out / "sweep.json", manifest)
+        for path in (*leftovers(self.out), *leftovers(self.out / "runs")):
+            path.unlink(missing_ok=True)
 
     def load(self) -> Stored:
         """Every run, in the order in which they were asked for."""
@@ -77,7 +89,7 @@ class Store:
                 records[spec.digest] = Record("", spec, "failed", "The run left no record.")
         except DamagedFile as error:
             stored.damaged.append(str(error))
-        for path in sorted((self.out / "runs").glob("*.json")):
+        for path in sorted((self.out / "runs").glob("[!.]*.json")):
             try:
                 record = _read(path)
                 records[record.spec.digest] = record
@@ -96,17 +108,26 @@ class Store:
             raise DamagedFile(f"{path} is damaged: {error}") from error
 
 
+def _write(path: Path, stored: dict[str, Any]) -> None:
+    write_text(path, json.dumps({**stored, "digest": hashing.digest(stored)}, allow_nan=False))
+
+
 def _json(path: Path, newest: int) -> dict[str, Any]:
     try:
         stored = json.loads(path.read_bytes())
     except ValueError as error:
-        raise DamagedFile(f"{path} is damaged: {error}") from error
-    check_format(path, stored.get("format") if isinstance(stored, dict) else None, newest)
-    return dict(stored)
+        raise DamagedFile(f"{path} is damaged: {error}.") from error
+    if not isinstance(stored, dict):
+        raise DamagedFile(f"{path} is damaged: it holds no JSON object.")
+    checksum = stored.pop("digest", None)
+    intact = checksum == hashing.digest(stored)
+    # A changed bit in the version must not pass for a later release, which would stop the sweep.
+    if intact or checksum != hashing.digest(stored | {"format": newest}):
+        check_format(path, stored.get("format"), newest)
+    if not intact:
+        raise DamagedFile(f"{path} is damaged: its checksum does not match.")
+    return stored
 
 
 def _read(path: Path) -> Record:
-    stored = _json(path, RECORD_FORMAT)
-    if stored.pop("digest", None) != hashing.digest(stored):
-        raise DamagedFile(f"{path} is damaged: its checksum does not match.")
-    return Record.from_json(stored)
+    return Record.from_json(_json(path, RECORD_FORMAT))

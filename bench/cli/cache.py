@@ -1,0 +1,65 @@
+"""`python -m bench cache`: the size of the caches, and pruning."""
+
+import argparse
+import re
+from typing import get_args
+
+from bench.cli import console
+from bench.data.dataset import Folders
+from bench.errors import InputError
+from bench.runs import pruning
+
+_SECONDS = {"m": 60.0, "h": 3600.0, "d": 86400.0, "w": 7 * 86400.0}
+_BYTES = {"b": 1.0, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench cache",
+        description="Show the size of the cached models, parsed data and compiled kernels, or "
+        "prune them. It is safe beside a running sweep. Downloads and records are never removed.",
+    )
+    add = parser.add_argument
+    add("--cache-dir", metavar="DIR", help="else $BENCH_CACHE_DIR, else the user's cache folder")
+    add("--prune", action="store_true", help="remove broken-off writes and old compiled kernels")
+    add("--older-than", metavar="AGE", help="prune, also what was not used for 12h, 30d, 2w, ...")
+    add("--max-size", metavar="SIZE", help="prune to 500MB, 2GB, ..., the longest unused first")
+    add("--all", action="store_true", help="prune everything")
+    add("--dry-run", action="store_true", help="say what would go, and remove nothing")
+    args = parser.parse_args(argv)
+    max_age = _quantity("--older-than", args.older_than, _SECONDS, "12h or 30d")
+    max_size = _quantity("--max-size", args.max_size, _BYTES, "500MB or 2GB")
+    cache, kernels = Folders.choose(cache=args.cache_dir).cache, pruning.kernel_folder()
+    if args.cache_dir and not cache.is_dir():
+        raise InputError(f"The cache folder {cache} does not exist.")
+    if args.prune or args.all or max_age is not None or max_size is not None:
+        held = pruning.entries(cache, kernels)
+        _prune(held if args.all else pruning.surplus(held, max_age, max_size), args.dry_run)
+    held = pruning.entries(cache, kernels)
+    for kind in get_args(pruning.Kind):
+        place = {"kernels": kernels, "leftovers": cache}.get(kind, cache / kind)
+        found = [entry for entry in held if entry.kind == kind]
+        console.say(f"{kind:<10}{len(found):>6}{_size(found):>11}  {place}")
+    console.say(f"{'total':<10}{len(held):>6}{_size(held):>11}")
+    return 0
+
+
+def _prune(chosen: list[pruning.Entry], dry_run: bool) -> None:
+    gone = [entry for entry in chosen if dry_run or pruning.remove(entry)]
+    verb = "Would remove" if dry_run else "Removed"
+    busy = f" Kept {len(chosen) - len(gone)} in use." * (len(gone) < len(chosen))
+    console.say(f"{verb} {len(gone)} of the entries, {_size(gone)}.{busy}")
+
+
+def _quantity(flag: str, text: str | None, units: dict[str, float], example: str) -> float | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d+\.?\d*) *([a-z]+)", text.strip().lower())
+    if not match or match[2] not in units:
+        raise InputError(f"{flag} must be a number with a unit, such as {example}; got {text!r}.")
+    return float(match[1]) * units[match[2]]
+
+
+def _size(held: list[pruning.Entry]) -> str:
+    size = sum(entry.size for entry in held)
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
