@@ -49,8 +49,8 @@ if TYPE_CHECKING:
     from bench.errors import InputError as InputError
     from bench.errors import NumericalError as NumericalError
     from bench.errors import Unsupported as Unsupported
-    from bench.method import EditOptions as EditOptions
     from bench.method import EditingMethod as EditingMethod
+    from bench.method import EditOptions as EditOptions
     from bench.method import Method as Method
     from bench.method import PlannedMethod as PlannedMethod
     from bench.models.fitted import Factors as Factors

@@ -111,7 +111,7 @@ def _roots(path: Path, top: str) -> list[Path]:
     except (ImportError, ValueError):
         spec = None
     if spec:
-        places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
+        places = spec.submodule_search_locations or [spec.origin or ""] * spec.has_location
         roots += [Path(p).parent for p in places if p and not _is_installed(Path(p))]
     return roots
 

@@ -68,7 +68,7 @@ class Entry:
 
     def _problem(self, plugin: Any) -> str | None:
         base = _attribute(_KINDS[self.kind][0])
-        if not (isinstance(plugin, type) and issubclass(plugin, base)):
+        if base not in getattr(plugin, "__mro__", ()):
             return f"is not a subclass of {base.__name__}"
         if canonical(str(plugin.name)) != canonical(self.name):
             return f"must set name = {self.name!r}, not {plugin.name!r}"

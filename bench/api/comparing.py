@@ -64,7 +64,7 @@ def compare(
     if len(wrapped) > 1:
         raise InputError("One comparison takes one set of Vectors.")
 
-    dataset = data.name if isinstance(data, type) else dataset_name(data, registry)
+    dataset = dataset_name(data, registry)
     if dataset is None and test is None and not wrapped and isinstance(data, str | os.PathLike):
         dataset, flat["file.path"] = "file", os.fspath(data)
     elif dataset is None or test is not None or wrapped:

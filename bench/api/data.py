@@ -40,6 +40,8 @@ def read(
 
 def dataset_name(source: Any, registry: Registry) -> str | None:
     """The data set that `source` names. None for a path, or for data in memory."""
+    if isinstance(source, type) and issubclass(source, Dataset):
+        return source.name
     if not isinstance(source, str):
         return None
     entry, path = registry.find(source), Path(source)

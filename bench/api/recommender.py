@@ -150,7 +150,7 @@ def fit(
             raise unknown("option", key, _FIT_KEYS)
     registry, folders = registry_of(plugins, [data, method, model]), settings_of([flat]).folders
     warn_of_problems(registry)
-    dataset = data.name if isinstance(data, type) else dataset_name(data, registry)
+    dataset = dataset_name(data, registry)
     options = take_section(flat, canonical(dataset or "file"))
     loaded = read(dataset or data, None, options, registry, folders)
     loss = None

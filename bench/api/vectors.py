@@ -56,7 +56,7 @@ class Vectors:
         from scipy.sparse import issparse
 
         shape = len(self._users), len(self._items)
-        if self._numbered and not (issparse(source) and source.shape == shape):
+        if self._numbered and not (issparse(source) and getattr(source, "shape", None) == shape):
             raise InputError(
                 "Give Vectors user_ids and item_ids. Row numbers stand for ids only if the data "
                 f"is a SciPy matrix of {shape[0]} users × {shape[1]} items, as the vectors are."

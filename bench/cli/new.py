@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
     console.say(
         f"Wrote {paths['method']} and {paths['test']}. Edit the method, then test and compare it:\n"
         f"\n  python -m pytest {paths['test']}"
-        f'\n  python -m bench -m "plugins=[{paths["method"]}]" method={name},ubpr forget_ratio=0.002'
+        f'\n  python -m bench -m "plugins=[{name}.py]" method={name},ubpr forget_ratio=0.002'
     )
     return 0
 

@@ -103,7 +103,8 @@ class Config:
             for kind, name in (*names.items(), (MEASURES, MEASURES))
         }
         uses_ratio = self._registry.load("forget", choices.forget).uses_ratio
-        values = values_of(choices) | names | {"device": choices.device.lower()}
+        values: dict[str, Any] = values_of(choices) | names
+        values |= {"device": choices.device.lower()}
         values["forget_ratio"] = choices.forget_ratio if uses_ratio else None
         return RunSpec(**values, options={name: found for name, found in options.items() if found})
 
