@@ -39,7 +39,7 @@ def moved(sweep):
         ("ubpr", "twin_gap_closed", -0.0001, None),
         ("ubpr", "twin_gap_closed", -0.02, "worse"),
         ("ubpr", "twin_gap_closed", 0.02, "better"),
-        ("ubpr", "ndcg@50", -0.005, "worse"),
+        ("ubpr", "ndcg@50", -0.006, "worse"),
         ("ubpr", "stored_bytes", 1e5, "worse"),
         ("ubpr", "stored_bytes", -1e5, "better"),
         ("ubpr", "influence_removed", -0.1, "worse"),
@@ -58,6 +58,15 @@ def test_a_move_fails_by_its_size_and_direction(gate, moved, capsys, method, nam
     assert gate(moved(method, name, by)) == (result not in (None, "better"))
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert [row[-1] for row in rows if row[:1] == [name]] == [result] * bool(result)
+
+
+@pytest.mark.parametrize(("gap", "status"), [(0.2, 1), (0.9999999, 0)])
+def test_the_attack_is_not_gated_where_it_ranks_rounding_errors(gate, record, gap, status):
+    then, now = (
+        record("reseed", measures={"twin_gap_closed": gap, "mia_auc": auc}) for auc in (0.5, 0.56)
+    )
+    assert gate([then], "--update") == 0
+    assert gate([now]) == status
 
 
 def test_times_are_gated_when_asked_and_as_ratios(gate, moved):
@@ -98,7 +107,7 @@ def test_variants_are_matched_by_their_swept_option(gate, record):
 def test_missing_failed_skipped_and_damaged_runs_fail(gate, moved, record, tmp_path):
     assert gate(moved()[:-1], name="missing") == 1
     assert gate([*moved(), record(status="skipped")], name="skipped") == 1
-    assert gate([*moved(), record(status="failed")], name="failed") == 1
+    assert gate([*moved()[:-1], record("demote", status="failed")], name="failed") == 1
     assert gate([*moved(), record("scif", status="failed")], name="new-failure") == 1
     assert gate([*moved(), record("scif"), record("ifru", status="skipped")]) == 0
     (tmp_path / "now" / "runs" / "cut.json").write_text("{")

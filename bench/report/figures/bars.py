@@ -44,13 +44,15 @@ def runtime(scene: Scene) -> Drawing | None:
     means = [one.mean for bars in [*timed.values(), parallel] for one in bars.values()]
     low, high = panels.decades(means)
     key = Line2D([], [], label="with a machine per shard", **_PARALLEL)
+    usual = caveats.usual_machine(scene)
+    doubts = {series: caveats.about_times(series, usual) for series in drawn}
+    doubt = Line2D([], [], ls="", label="† on shared cores or another machine")
+    legend = [*[key] * bool(parallel), *panels.pale_key(drawn), *[doubt] * any(doubts.values())]
     figure, axes = panels.grid(
         len(timed),
         height=_ROW * len(labels) + 0.55,
-        legend=[key] * bool(parallel) + panels.pale_key(drawn),
+        legend=legend,
     )
-    usual = caveats.usual_machine(scene)
-    doubts = {series: caveats.about_times(series, usual) for series in drawn}
     numbers = []
     for place, (panel, (group, bars)) in enumerate(zip(axes, timed.items(), strict=True)):
         panel.set(xscale="log", xlim=(low, high), xlabel="Seconds per request")

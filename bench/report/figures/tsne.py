@@ -37,6 +37,8 @@ def tsne(scene: Scene) -> Drawing | None:
         return None
     present = {kind for embedding in stored.values() for kind in _kinds(embedding)}
     legend = [Line2D([], [], ls="", label=k, **look) for k, look in _KINDS.items() if k in present]
+    if any(map(about_reset, stored)):
+        legend.insert(0, Line2D([], [], ls="", label="† owed to the reset of the user"))
     across = 2 if len(stored) in (1, 2, 4) else 3
     width = TWO_COLUMNS / across
     figure, axes = panels.grid(

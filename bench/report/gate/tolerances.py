@@ -1,16 +1,21 @@
-"""How far a measure may move: as far as another CPU's rounding takes it, and little more."""
+"""How far a measure may move: as far as another CPU's rounding takes it, and little more.
+
+The measurements behind these figures are in docs/gate.md.
+"""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
+from bench.report.groups import role_of
+from bench.report.verdicts import EXACT_GAP
 from bench.runs.record import Record
 
 #: For a measure that varies smoothly with the scores: a share of its size, or of 1 if smaller.
-SMOOTH = 0.002
-#: For ranking quality, in the measure's own units.
-RANKING = 0.0005
+SMOOTH = 0.001
+#: PNPR is a ratio of exponentials, which magnify a change in the scores.
+PREFERENCE = 0.01
 #: Rounding can swap two nearly equal scores, which moves a count by whole cases.
-CASES = 2
+CASES = 4
 
 _OVER_FORGOTTEN = ("pair_auc", "forgotten_in_top10", "mia_auc", "mia_tpr_at_1pct")
 
@@ -20,21 +25,28 @@ def tolerance(name: str, expected: float, record: Record, own: Mapping[str, floa
     for pattern in reversed(list(own)):
         if fnmatchcase(name, pattern):
             return own[pattern]
-    if name == "stored_bytes":
-        return SMOOTH * expected
-    if "@" in name:
-        return max(RANKING, _cases(record, "n_test"))
-    if name == "activity_gap":
-        # Its first term is a mean over a twentieth of the users.
-        return max(RANKING, 20 * _cases(record, "n_test") / CASES)
-    smooth = SMOOTH * max(1, abs(expected))
+    size = max(1, abs(expected))
+    if name.startswith("mia_") and _repeats_twin(record):
+        return 1
+    if "@" in name or name in ("activity_gap", "target_exposure"):
+        # The activity gap's first term is a mean over a twentieth of the users.
+        return _cases(record, "n_test") * (5 if name == "activity_gap" else 1)
     if name in _OVER_FORGOTTEN:
-        return max(smooth, _cases(record, "n_forget"))
-    if name == "target_exposure":
-        return max(smooth, _cases(record, "n_test"))
-    return max(smooth, 1) if name == "target_rank" else smooth
+        return _cases(record, "n_forget")
+    if name == "target_rank":
+        return max(SMOOTH * size, CASES)
+    return (PREFERENCE if name == "pnpr" else SMOOTH) * size
+
+
+def _repeats_twin(record: Record) -> bool:
+    """On a model without randomness, `reseed` and every shadow are the twin but for rounding.
+
+    The attack then ranks rounding errors, and its figures mean nothing.
+    """
+    return role_of(record) == "reseed" and record.measures.get("twin_gap_closed", 0) >= EXACT_GAP
 
 
 def _cases(record: Record, count: str) -> float:
     """The weight of a few cases, capped so that a tiny request is still gated."""
-    return min(CASES / max(record.counts.get(count, 10**9), 1), 0.05)
+    n = record.counts.get(count)
+    return min(max(CASES / n, SMOOTH), 0.05) if n else SMOOTH
