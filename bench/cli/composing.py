@@ -17,6 +17,7 @@ from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.core.utils import setup_globals
@@ -67,7 +68,8 @@ def compose_sweep(
     if config_dir:
         if not Path(config_dir).is_dir():
             raise InputError(f"The config folder {config_dir} does not exist.")
-        search_path.append("command-line", f"file://{Path(config_dir).resolve()}")
+        folder = f"file://{Path(config_dir).resolve()}"
+        search_path.prepend("command-line", folder, SearchPathQuery(provider="schema"))
     loader = ConfigLoaderImpl(search_path)
     with hydra_errors():
         groups = set(loader.list_groups("")) | {"hydra"}
@@ -95,7 +97,7 @@ def _parse(line: str) -> Override:
     key, equals, value = line.partition("=")
     if not equals and not line.startswith("~"):
         raise InputError(f"Expected key=value, and got {line!r}. See python -m bench --help.")
-    if _parsed(f"{key}=text") is None:
+    if not key or _parsed(f"{key}=text") is None:
         raise InputError(f"{key!r} is not the name of an option, in {line!r}.")
     # Paths and ids often hold what the grammar refuses: brackets, accents, semicolons.
     override = _parsed(line) or _parsed(f"{key}={_with_quotes(value)}")

@@ -168,7 +168,7 @@ class _Launch:
         while _workers:
             _workers.popitem()[1].stop()
         if launcher_name(self._sweep) == "JoblibLauncher":
-            from joblib.externals.loky import reusable_executor
+            from joblib.externals.loky import reusable_executor  # type: ignore[import-untyped]
 
             if executor := reusable_executor._executor:
                 executor.shutdown(kill_workers=True)

@@ -1,0 +1,83 @@
+import errno
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench.data.dataset import Folders
+from bench.registry import Registry
+from bench.runs import cache
+from bench.runs.scenario import Workbench
+
+KERNEL = """
+from bench.runs.kernel_cache import check_cached_kernels
+check_cached_kernels()
+import numba, pathlib
+
+def double(x):
+    return 2 * x
+
+def hit():
+    kernel = numba.njit(cache=True)(double)
+    assert kernel(21) == 42
+    return bool(kernel.stats.cache_hits)
+
+assert [hit(), hit()] == [False, True]
+for suffix in ("nbi", "nbc"):
+    (path,) = pathlib.Path(__file__).parent.rglob(f"*.{suffix}")
+    for damage in (lambda b: b"", lambda b: b[:-40], lambda b: b[:99] + bytes(99) + b[198:]):
+        path.write_bytes(damage(path.read_bytes()))
+        assert [hit(), hit()] == [False, True], path
+"""
+
+
+@pytest.fixture
+def fit(tmp_path):
+    """`fit()` gives the cached model's user vectors, and whether it had to be trained."""
+    registry = Registry()
+    size = {"users": 20, "items": 30, "interactions": 100}
+    data = Workbench(registry, Folders(tmp_path, tmp_path)).data("synthetic", size).interactions
+    bpr = registry.load("model", "bpr")
+
+    def call(seed=0, dim=8, conditions=1):
+        model, calls = bpr(bpr.Options(dim=dim, epochs=1), seed), []
+        model.fit = lambda train, fit=model.fit: calls.append(1) or fit(train)
+        fitted = cache.ModelCache(tmp_path, conditions).plain(model, data).fitted
+        return fitted.vectors()[0], bool(calls)
+
+    return call
+
+
+def test_only_an_equal_fit_is_shared(fit):
+    calls = [{}, {}, {"seed": 1}, {"dim": 16}, {"conditions": 2}]
+    assert [fit(**call)[1] for call in calls] == [True, False, True, True, True]
+
+
+def test_damage_anywhere_in_an_entry_never_changes_the_model(fit, tmp_path):
+    expected, chance = fit()[0], random.Random(0)
+    (path,) = tmp_path.glob("models/*.safetensors")
+    for _ in range(100):
+        damaged = bytearray(path.read_bytes())
+        damaged[chance.randrange(chance.choice([300, len(damaged)]))] ^= 1 << chance.randrange(8)
+        path.write_bytes(damaged)
+        assert np.array_equal(fit()[0], expected)
+
+
+def test_a_full_cache_costs_time_and_not_the_run(fit, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(cache, "save_arrays", full)
+    with pytest.warns(UserWarning, match="No space left"):
+        assert fit()[1] and fit()[1]
+
+
+def test_a_damaged_compiled_kernel_is_compiled_again(tmp_path, monkeypatch):
+    (tmp_path / "kernel.py").write_text(KERNEL)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    done = subprocess.run([sys.executable, tmp_path / "kernel.py"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
