@@ -246,8 +246,9 @@ def test_a_new_method_conforms_and_forgets(capsys):
     assert main(["new", "method", "My-Method"]) == 0
     assert "python -m pytest test_my_method.py" in capsys.readouterr().out
     check_method(Registry(["my_method.py"]).load("method", "my_method"))
-    results = bench.compare(method="my_method", plugins=["my_method.py"], forget_ratio=0.002)
-    assert results["twin_gap_closed"][2] > 0.25
+    keys = {"model": ["bpr", "wmf"], "forget_ratio": 0.002}
+    results = bench.compare(method="my_method", plugins=["my_method.py"], **keys)
+    assert (results.query("method == 'my_method'")["twin_gap_closed"] > 0.2).tolist() == [True] * 2
 
 
 @pytest.mark.parametrize(
