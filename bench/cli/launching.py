@@ -128,22 +128,27 @@ class _Launch:
             self._fail(number, f"Slurm job {job} left no record: it {why}. Its log is {log}")
 
     def elsewhere(self) -> None:
-        """Launch again as long as that helps: joblib drops all jobs when one process is killed."""
-        numbers, fruitless, problem = self._unrecorded(), 0, ""
-        while numbers and fruitless < 2:
-            try:
-                for returned in self._start(numbers):
-                    _ = returned.return_value  # Raises what the job raised.
-            except (InputError, OSError):
-                raise
-            except Exception as error:
-                problem = f" {type(error).__name__}: {error}"
-            finally:
-                self._stop_workers()
-            before, numbers = numbers, self._unrecorded()
-            fruitless += numbers == before
-        for number in numbers:
-            self._fail(number, f"The launcher lost the job.{problem}")
+        """joblib drops every job when one of its processes is killed, so the rest start again."""
+        while numbers := self._unrecorded():
+            problem = self._attempt(numbers)
+            if len(numbers) > 1 and self._unrecorded() == numbers:
+                numbers = numbers[:1]  # Only a job that is lost on its own is to blame.
+                problem = self._attempt(numbers)
+            if len(numbers) == 1 and numbers[0] in self._unrecorded():
+                self._fail(numbers[0], f"The launcher lost the job. {problem}".strip())
+
+    def _attempt(self, numbers: list[int]) -> str:
+        """What went wrong with the launcher, if anything."""
+        try:
+            for returned in self._start(numbers):
+                _ = returned.return_value  # Raises what the job raised.
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            return f"{type(error).__name__}: {error}".partition("\n")[0]
+        finally:
+            self._stop_workers()
+        return ""
 
     def _start(self, numbers: list[int], first: int = 0) -> Sequence[JobReturn]:
         config = self._sweep.hydra

@@ -72,23 +72,21 @@ class Queue:
     @contextmanager
     def submitting(self) -> Iterator[None]:
         """Within it, Hydra's launcher returns as soon as it has submitted."""
-        from submitit import SlurmExecutor, SlurmJob
+        from unittest.mock import patch
+
+        from submitit import SlurmJob
         from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-        submitted = self.submitted
+        def note(job: SlurmJob[Any]) -> list[None]:
+            self.submitted.append((job.job_id, job.paths.stdout))
+            return [None]
 
-        class Unawaited(SlurmJob[Any]):
-            def results(self) -> list[Any]:
-                submitted.append((self.job_id, self.paths.stdout))
-                return [None]
-
-        usual, SlurmExecutor.job_class = SlurmExecutor.job_class, Unawaited
         try:
-            yield
+            # Neither Hydra nor submitit has a hook between submitting and waiting.
+            with patch.object(SlurmJob, "results", note):
+                yield
         except (FailedJobError, FailedSubmissionError) as error:
             raise InputError(f"Slurm refused the jobs: {str(error).strip()}") from None
-        finally:
-            SlurmExecutor.job_class = usual
 
     def _call(self, *command: str) -> str:
         # Defaults such as SQUEUE_PARTITION would hide jobs, and SCANCEL_INTERACTIVE would ask.

@@ -133,7 +133,7 @@ def sweeps(tmp_path):
 @pytest.fixture(scope="session")
 def unbroken(tmp_path_factory):
     """The arguments of a sweep of eight runs, and its measures when nothing disturbs it."""
-    made, args = Sweeps(tmp_path_factory.mktemp("unbroken")), ["method=toy,ubpr", "seed=0,1"]
+    made, args = Sweeps(tmp_path_factory.mktemp("unbroken")), ["method=toy,reseed", "seed=0,1"]
     args.append("toy.folder=.")
     assert made.run(*args, "threads=1") == 0
     return args, made.measures()

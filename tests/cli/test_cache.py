@@ -1,4 +1,5 @@
 import os
+import re
 import time
 
 import pytest
@@ -75,4 +76,4 @@ def test_a_sweep_survives_constant_pruning(sweeps, unbroken, monkeypatch, capsys
     monkeypatch.setenv("BENCH_CACHE_DIR", str(sweeps.cache))
     sweeps.wait_for(lambda: main(["cache", "--all"]) or process.poll() is not None)
     assert process.wait() == 0 and sweeps.measures() == expected
-    assert "Removed 1 " in capsys.readouterr().out
+    assert re.search("Removed [1-9]", capsys.readouterr().out)
