@@ -63,6 +63,8 @@ def launch(
 
     A run whose job leaves none gets a failed one.
     """
+    if "${" in str(store.out.absolute()):
+        raise InputError(f"out={store.out}: Hydra's launchers cannot use a path with ${{ in it.")
     environment = _divide_cores(sweep, settings, len(runs), environment)
     folders = settings.folders
     settings = replace(
@@ -95,7 +97,7 @@ class _Launch:
         self._setup = json.dumps(setup | {"supervisor": os.getpid() if local else None})
         for number, run in enumerate(runs):
             write_text(self._folder / "jobs" / f"{number}.json", json.dumps(run.to_json()))
-        config, folder = sweep.hydra, str(self._folder).replace("${", r"\${")
+        config, folder = sweep.hydra, str(self._folder)
         quoted = folder.replace("'", r"\'")
         ours = [f"hydra.sweep.dir='{quoted}'", "hydra.job.name=bench", "hydra.job.chdir=false"]
         OmegaConf.set_readonly(config, False)

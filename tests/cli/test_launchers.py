@@ -44,6 +44,11 @@ def test_joblib_leaves_no_process_behind_and_resumes(sweeps, number):
     assert kept.items() < sweeps.files().items()
 
 
+def test_a_folder_that_hydra_would_interpolate_is_refused(sweeps, capsys):
+    assert sweeps.run(*JOBLIB, rf"out={sweeps.out}\${{x}}") == 2
+    assert "cannot use a path with ${" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("launcher", ["submitit_slurm", "slurm"])
 def test_slurm_without_sbatch_is_refused(sweeps, launcher, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(sweeps.folder))

@@ -39,7 +39,10 @@ def test_a_job_requeued_in_mid_run_finishes(sweeps):
     job = waiting_job(sweeps)
     slurm("scontrol", "requeue", job)  # What pre-emption does.
     sweeps.wait_for(lambda: not any(map(sweeps.alive, sweeps.toy_pids())))
-    sweeps.wait_for(lambda: "PENDING" in slurm("squeue", "--format=%T", "--jobs", job))
+    sweeps.wait_for(
+        lambda: process.poll() or "PENDING" in slurm("squeue", "--format=%T", "-j", job)
+    )
+    assert process.poll() is None, sweeps.log
     # Slurm holds a requeued job back for two minutes.
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
     assert waiting_job(sweeps, 2) == job
