@@ -53,7 +53,7 @@ class Partition:
     def part(self, data: Interactions, shard: int) -> tuple[Interactions, Ints]:
         """A shard's pairs, with its members numbered from 0, and their positions in `data`."""
         if self.unit != "users":
-            positions = np.flatnonzero(self.of_pairs(data) == shard)
+            positions: Ints = np.flatnonzero(self.of_pairs(data) == shard)
             return data.take(positions), positions
         own = np.flatnonzero(self.labels == shard)
         positions = data.of_users(own)
@@ -69,6 +69,12 @@ def count_units(data: Interactions, unit: Unit) -> int:
 def check_shards(option: str, count: int, unit: Unit, data: Interactions) -> None:
     if count > (units := count_units(data, unit)):
         raise InputError(f"{option}={count} is more than the {units} {unit} in the training data.")
+
+
+def shard_memory(plain: int, count: int, unit: Unit, data: Interactions) -> int:
+    """The bytes of `count` shards, given those of one model on all the data."""
+    repeated = data.n_items / (data.n_users + data.n_items) if unit == "users" else 1
+    return int(plain * (1 + repeated * count))
 
 
 def each_shard(

@@ -11,6 +11,9 @@ from bench.errors import NumericalError
 from bench.kernels.compiling import kernel
 from bench.kernels.simd import LANES, fma, load, splat, total
 
+#: CG's residual may rise for a while on a sound system, but not by this factor.
+_HOPELESS = 10.0
+
 Stop = Literal["converged", "iteration limit", "negative curvature", "trust region"]
 
 
@@ -33,7 +36,7 @@ def conjugate_gradient(
     inverse: Floats,
     iterations: int,
     tolerance: float = 1e-10,
-    radius: float = np.inf,
+    radius: float = 4.0,
 ) -> Solution:
     """Solve A·x = g in float32, preconditioned by the diagonal whose `inverse` is given.
 
@@ -54,7 +57,7 @@ def conjugate_gradient(
     length, direction_length, overlap = 0.0, size, 0.0
     stopped: Stop = "iteration limit"
     for iteration in range(1, iterations + 1):
-        bent = np.require(product(direction), np.float32, "CW")
+        bent = np.require(product(direction), np.float32, ["C", "W"])
         curvature = inner(direction, bent)
         if not np.isfinite(curvature):
             raise NumericalError("The gradient or a Hessian-vector product is NaN or infinite.")
@@ -81,10 +84,12 @@ def conjugate_gradient(
         direction_length = size + turn**2 * direction_length
         direction *= np.float32(turn)
         direction += bent
-    if least == np.inf:
-        raise NumericalError(f"The solve met {stopped} at once. Raise the damping.")
     if stopped != "iteration limit" or size > first:
         step, size = best, least
+    if size > _HOPELESS**2 * first:
+        raise NumericalError(
+            f"The solve stopped ({stopped}) with no sound step. Raise the damping."
+        )
     return Solution(step, iteration, float(np.sqrt(size / first)), stopped)
 
 

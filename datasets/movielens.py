@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench import hashing
 from bench.arrays import Ints
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.download import Remote, compared, locate
@@ -13,16 +14,22 @@ from bench.data.files.options import FileOptions
 from bench.data.ids import Ids
 from bench.data.merge import assemble
 from bench.data.parsed import cached
-from bench.options import NoOptions, option
+from bench.options import option
 
 _SITE = "https://files.grouplens.org/datasets/movielens"
 
 
-class MovieLens1M(Dataset[NoOptions]):
+@dataclass(frozen=True)
+class ShareOptions:
+    share: float = option(1.0, "keep only this share of the users", above=0, at_most=1)
+
+
+class MovieLens1M(Dataset[ShareOptions]):
     """MovieLens-1M: a million film ratings with times and genres."""
 
     name = "ml-1m"
     label = "MovieLens-1M"
+    Options = ShareOptions
     remote = Remote(
         f"{_SITE}/ml-1m.zip", "md5:c4d9eecfca2ab87c1945afe126590906", ("ratings.dat", "movies.dat")
     )
@@ -35,11 +42,11 @@ class MovieLens1M(Dataset[NoOptions]):
             data = load_files(options).data
             return compared(data, self.label, (1_000_209, 6_040, 3_706))
 
-        return cached(folders.cache, files, self.name, parse)
+        return _share(cached(folders.cache, files, self.name, parse), self.options, self.label)
 
 
 @dataclass(frozen=True)
-class FoldOptions:
+class FoldOptions(ShareOptions):
     fold: int | None = option(None, "the published fold to test on", at_least=1, at_most=5)
 
 
@@ -75,7 +82,23 @@ class MovieLens100K(Dataset[FoldOptions]):
                 data = replace(data, given_test=test, notes=(*data.notes, note))
             return compared(data, self.label, (100_000, 943, 1_682))
 
-        return cached(folders.cache, files, [self.name, fold], parse)
+        whole = cached(folders.cache, files, [self.name, fold], parse)
+        return _share(whole, self.options, self.label)
+
+
+def _share(data: Data, options: ShareOptions, label: str) -> Data:
+    """The pairs of a fixed share of the users. A smaller share lies inside a larger one."""
+    if options.share == 1:
+        return data
+    pairs = data.interactions
+    keep = (hashing.uniform(hashing.key("share"), pairs.user_ids.keys) < options.share)[pairs.users]
+    return replace(
+        data,
+        interactions=pairs.take(keep),
+        given_test=None if data.given_test is None else data.given_test[keep],
+        label=f"{data.label or label} ({100 * options.share:g}% of users)",
+        notes=(*data.notes, f"share={options.share:g} keeps {keep.sum():,} interactions."),
+    )
 
 
 def _genres(movies: Path, genres: Path, items: Ids) -> dict[str, Ints]:

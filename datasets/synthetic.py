@@ -13,6 +13,7 @@ from bench.options import option
 
 _YEAR = 365 * 86400
 _DENSEST = 0.25
+_ROUNDS = 16
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ class Synthetic(Dataset[SyntheticOptions]):
         pairs = Interactions.from_rows(
             users, items, size.users, size.items, np.clip(np.rint(ratings), 1, 5), times
         )
-        named = {f"category-{c}": np.flatnonzero(category == c) for c in np.unique(category)}
+        named: dict[str, Ints] = {
+            f"category-{c}": np.flatnonzero(category == c) for c in np.unique(category)
+        }
         return Data(pairs, categories=named)
 
     def _key(self, *purpose: str | int) -> np.uint64:
@@ -83,14 +86,14 @@ class Synthetic(Dataset[SyntheticOptions]):
         tastes = hashing.uniform(self._key("taste"), everyone[:, None], np.arange(3))
         home = np.minimum(np.searchsorted(bounds, tastes, "right"), size.categories) - 1
         codes = np.empty(0, np.int64)
-        for turn in range(8):
+        for turn in range(_ROUNDS):
             missing = degrees - np.bincount(codes // size.items, minlength=size.users)
             users = np.repeat(everyone, missing.astype(np.int64))
             picks = np.arange(len(users))
             taste = (3 * hashing.uniform(self._key("which", turn), picks) ** 1.5).astype(np.int64)
             low = bounds[home[users, taste]]
             width = bounds[home[users, taste] + 1] - low
-            offset = 0.2 * width * hashing.normal(self._key("offset", turn), picks)
+            offset = (0.2 + 0.05 * turn) * width * hashing.normal(self._key("offset", turn), picks)
             near = low + (tastes[users, taste] - low + offset) % width
             anywhere = 5 * hashing.uniform(self._key("anywhere", turn), picks)
             at = np.searchsorted(ends, np.where(anywhere < 1, anywhere, near))

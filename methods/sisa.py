@@ -13,7 +13,7 @@ from bench.method import Method
 from bench.models.fitted import Fitted
 from bench.models.model import Schedule
 from bench.options import option
-from bench.sharding import Ensemble, Partition, Shard, check_shards, each_shard
+from bench.sharding import Ensemble, Partition, Shard, check_shards, each_shard, shard_memory
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,10 @@ class SISA(Method[SisaOptions]):
         check_shards("sisa.slices", self.options.slices, self.options.unit, train)
 
     def memory(self, train: Interactions) -> int:
-        share = (
-            train.n_items / (train.n_users + train.n_items) if self.options.unit == "users" else 1
+        options = self.options
+        return options.slices * shard_memory(
+            super().memory(train), options.shards, options.unit, train
         )
-        copies = (1 + share * self.options.shards) * self.options.slices
-        return int(copies * super().memory(train))
 
     def fit(self, train: Interactions) -> Fitted:
         partition, slices = self._partitions(train)

@@ -7,7 +7,6 @@ sum of the forgotten triples' gradients. Multiplied through by N, this is the su
 damping Nλ, which is what the code solves.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,7 +16,7 @@ from bench import hashing
 from bench.arrays import Floats
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.kernels.sampling import sample_pairs
+from bench.influence import damped, sampled_hessian
 from bench.method import EditingMethod, EditOptions, require_sound_step
 from bench.models.fitted import Fitted
 from bench.models.objective import Curvature, Objective
@@ -55,7 +54,7 @@ class UBPR(EditingMethod[UbprOptions]):
 
     name = "ubpr"
     label = "UBPR"
-    Options: Any = UbprOptions
+    Options = UbprOptions
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         theta = self.iterative.parameters(fitted)
@@ -81,8 +80,16 @@ class UBPR(EditingMethod[UbprOptions]):
         else:
             terms = objective.terms(forgotten, options.negatives, self._key("forgotten"))
         gradient = objective.gradient(theta, terms)
-        hessian = self._hessian(theta, objective)
-        damping = np.float32(options.damping * len(objective.data))
+        hessian = sampled_hessian(
+            objective,
+            theta,
+            options.hessian_sample,
+            options.hessian_negatives,
+            self._key("hessian"),
+            options.gauss_newton,
+            options.chunk_pairs,
+        )
+        damping = options.damping * len(objective.data)
         if options.solver == "diagonal":
             return gradient / (self._hutchinson(hessian) + damping), {"stopped": "diagonal"}
         if options.preconditioner == "none":
@@ -91,7 +98,7 @@ class UBPR(EditingMethod[UbprOptions]):
             by_ridge = options.preconditioner == "ridge"
             diagonal = hessian.ridge() if by_ridge else self._hutchinson(hessian)
         solution = conjugate_gradient(
-            lambda direction: hessian.product(direction) + damping * direction,
+            damped(hessian, damping),
             gradient,
             1 / (diagonal + damping),
             options.iterations,
@@ -99,17 +106,6 @@ class UBPR(EditingMethod[UbprOptions]):
             options.trust_radius,
         )
         return solution.step, solution.notes
-
-    def _hessian(self, theta: Floats, objective: Objective) -> Curvature:
-        options, data = self.options, objective.data
-        count = max(1, round(options.hessian_sample * len(data)))
-        sample = sample_pairs(data, count, self._key("sample"))
-
-        def of(pairs: Interactions) -> Curvature:
-            terms = objective.terms(pairs, options.hessian_negatives, self._key("hessian"))
-            return objective.curvature(theta, terms, len(data) / count, options.gauss_newton)
-
-        return _Chunked(of, sample, options.chunk_pairs) if options.chunk_pairs else of(sample)
 
     def _hutchinson(self, hessian: Curvature) -> Floats:
         """The mean of z ⊙ Hz over random signs z. Noise must not take it below the ridge."""
@@ -123,27 +119,6 @@ class UBPR(EditingMethod[UbprOptions]):
 
     def _key(self, purpose: str) -> np.uint64:
         return hashing.key(self.seed, "ubpr", purpose)
-
-
-class _Chunked(Curvature):
-    """Draws each chunk's triples anew for every product, so that none is kept."""
-
-    def __init__(self, of: Callable[[Interactions], Curvature], pairs: Interactions, size: int):
-        self._of, self._pairs, self._size = of, pairs, size
-
-    def product(self, direction: Floats) -> Floats:
-        return self._sum(lambda part: part.product(direction))
-
-    def ridge(self) -> Floats:
-        return self._sum(lambda part: part.ridge())
-
-    def _sum(self, ask: Callable[[Curvature], Floats]) -> Floats:
-        # Every chunk's curvature includes the part of the loss that belongs to no pair.
-        shared = result = ask(self._of(self._pairs.take(np.arange(0))))
-        for start in range(0, len(self._pairs), self._size):
-            chunk = np.arange(start, min(start + self._size, len(self._pairs)))
-            result = result + (ask(self._of(self._pairs.take(chunk))) - shared)
-        return result
 
 
 class UBPRPaper(UBPR):

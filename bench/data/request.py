@@ -71,7 +71,7 @@ class Selection:
     #: For each position, the number of its unit (pair, user or item), from 0 without gaps.
     units: Ints
     targets: Targets | None = None
-    #: Stored with the run and printed, such as how many listed ids were skipped.
+    #: Stored with the run, and printed if named after the request, as in `listed_unknown`.
     counts: dict[str, int] = field(default_factory=dict)
 
     @property

@@ -164,6 +164,16 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @_operation
+def where_positive(typing: Any, test: Any, value: Any) -> Any:
+    """`value` in the lanes where `test` is above zero, and zero in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], _all(0)), args[1], _all(0))
+
+    return _lanes(_lanes, _lanes), emit
+
+
+@_operation
 def total(typing: Any, value: Any) -> Any:
     """The sum of the lanes."""
 

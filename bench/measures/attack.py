@@ -14,6 +14,7 @@ from bench.measures.findings import Findings
 from bench.runs.record import Attack
 
 NAMES = ("mia_auc", "mia_tpr_at_1pct")
+_ROUNDING = 1e-6
 _RESAMPLES = 500
 _FEWEST_FOR_1PCT = 100
 _FEWEST_UNITS = 10
@@ -57,6 +58,10 @@ def measure(
     The interval resamples the request's units, as a user's pairs are not independent; with fewer
     than ten units it resamples pairs.
     """
+    # A difference at the level of rounding is a tie, or the attack would rank rounding errors.
+    unlearned = np.where(
+        np.abs(unlearned - twin) <= _ROUNDING * np.abs(twin).max(), twin, unlearned
+    )
     # Equal sides stay equal whatever is subtracted, so an exact method needs no shadows.
     baseline = 0.0 if np.array_equal(unlearned, twin) else np.mean(list(shadows), axis=0)
     roc = Roc(unlearned - baseline, twin - baseline)

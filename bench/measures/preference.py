@@ -1,7 +1,7 @@
 """Whether forgotten pairs are still preferred to items that their users never had."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 from scipy.special import expit
@@ -101,16 +101,16 @@ class Preferences:
         reason = "the forgotten pairs' users have no unseen items, or the ratio overflows"
         found.set("pnpr", pnpr(margins["forgotten"]), reason)
         found.set("pair_auc", pair_auc(margins["forgotten"]), reason)
-        ratios: Any = {kind: pnpr(values) for kind, values in margins.items()}
-        found.details["pnpr"] = Preference(**ratios)
+        ratios = {kind: pnpr(values) for kind, values in margins.items()}
+        found.details["pnpr"] = cast(Preference, ratios)
         margins = {kind: triples.margins(unlearned) for kind, triples in self._of_listed.items()}
         found.details["pnpr_users"] = []
         for user in self._listed:
             ratios = {
                 k: pnpr(x[self._of_listed[k].pairs.users == user]) for k, x in margins.items()
             }
-            row = UserPreference(user=self._ids[user], n_forget=int(self._lost[user]), **ratios)
-            found.details["pnpr_users"].append(row)
+            row = {"user": self._ids[user], "n_forget": int(self._lost[user]), **ratios}
+            found.details["pnpr_users"].append(cast(UserPreference, row))
         try:
             found.details["embedding"] = self._embedding(original, unlearned)
         except Unsupported as reason_why:

@@ -34,7 +34,7 @@ class Ranks:
         """Each pair's expected discounted gain in the top k."""
         gains = ideal_gains(k)
         first, last = np.minimum(self.above, k), np.minimum(self.above + self.tied, k)
-        return (gains[last] - gains[first]) / self.tied
+        return np.asarray((gains[last] - gains[first]) / self.tied)
 
     def any_within(self, k: int) -> Floats:
         """Each user's chance to have one of their pairs in the top k."""

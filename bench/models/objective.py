@@ -44,7 +44,10 @@ class Curvature(ABC):
 
     @abstractmethod
     def ridge(self) -> Floats:
-        """The regulariser's part of H's diagonal, laid out like θ."""
+        """The regulariser's part of H's diagonal, laid out like θ, for use as a preconditioner.
+
+        A weight that every pair shares may add a rough figure for the loss's own curvature.
+        """
 
 
 class Objective(ABC):

@@ -65,6 +65,10 @@ def plan_sweep(
     plan.runs = [
         _start(specs[key], workbench, local) for key in sorted(order, key=order.__getitem__)
     ]
+    for run in plan.runs:
+        own = [f"{k} {n:,}" for k, n in run.counts.items() if k.startswith(f"{run.spec.forget}_")]
+        line = f"The request has {', '.join(own).replace('_', ' ')}."
+        plan.notes += [line] if own and line not in plan.notes else []
     return plan
 
 
@@ -105,7 +109,7 @@ def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
             method.model_options(method.options)
             if workbench.registry.find(method.own_model) != workbench.registry.find(spec.model):
                 raise LookupError(f"its own_model {method.own_model!r} does not exist")
-        check_run(method, scenario, local)
+        check_method(method, scenario.train, local)
     except Unsupported as reason:
         return replace(record, status="skipped", reason=str(reason))
     except (Exception, SystemExit) as error:
@@ -140,11 +144,6 @@ def _planned(
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}
         | selection.counts,
     )
-
-
-def check_run(method: Method[Any], scenario: Scenario, here: bool) -> None:
-    """Raise `Unsupported` or `InputError`. Memory and devices count only if it is to run `here`."""
-    check_method(method, scenario.train, here)
 
 
 def check_method(method: Method[Any], train: Interactions, here: bool) -> None:

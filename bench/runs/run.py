@@ -20,14 +20,16 @@ from bench.measures.catalogue import MEASURES
 from bench.measures.exposure import Exposure
 from bench.measures.findings import Findings
 from bench.measures.preference import Preferences
+from bench.measures.ratings import rating_measures
 from bench.measures.utility import Utility
 from bench.method import Method
 from bench.models.fitted import Fitted
 from bench.runs import clock
 from bench.runs.cache import ModelCache
-from bench.runs.plan import check_run
+from bench.runs.plan import check_method
 from bench.runs.record import Environment, Queue, QueuePoint, Record
 from bench.runs.scenario import Scenario, Workbench
+from bench.runs.source import run_code
 
 _QUEUE_POINTS = 5
 _NO_TWIN = "the vectors were trained elsewhere, so there is no twin"
@@ -45,7 +47,10 @@ def execute(start: Record, workbench: Workbench, environment: Environment) -> Re
             scenario, method = workbench.scenario(start.spec), workbench.method(start.spec)
             if scenario.digest != start.hashes["request"]:
                 raise RuntimeError("The data has changed since the sweep began.")
-            check_run(method, scenario, here=True)
+            code = run_code(type(method), type(method.model))
+            if code != start.hashes["code"]:
+                raise RuntimeError("The code has changed since the sweep began.")
+            check_method(method, scenario.train, here=True)
             conditions = [used["cpu"], threads, used.get("shared_cores", False)]
             run = _Run(record, scenario, method, ModelCache(workbench.folders.cache, conditions))
             record = run.finish()
@@ -68,6 +73,7 @@ class _Run:
         self._found = Findings()
         self._seconds: list[float | None] = []
         self._parallel: list[float] = []
+        self._users_reset = 0
 
     def finish(self) -> Record:
         scenario, found, spec = self._scenario, self._found, self._record.spec
@@ -84,6 +90,8 @@ class _Run:
         self._audit(original.fitted, unlearned, utility.test)
         self._cost(original.seconds, unlearned)
         notes = {**original.fitted.notes, **unlearned.notes}
+        if self._users_reset:
+            notes["users_reset"] = self._users_reset
         return replace(
             self._record,
             status="ok",
@@ -126,6 +134,7 @@ class _Run:
 
         unlearned, seconds = clock.timed(call, steady)
         self._seconds.append(seconds)
+        self._users_reset += unlearned.notes.get("users_reset", 0)
         if serial := unlearned.notes.get("shard_seconds", []):
             slowest = min(max(serial), seconds)
             self._parallel.append(max(seconds - sum(serial), 0) + slowest)
@@ -162,14 +171,10 @@ class _Run:
         )
         Preferences(request, retained, scenario.test, *rest).measure(original, unlearned, found)
         Exposure(request, retained, scenario.selection.targets, *rest).measure(unlearned, found)
-        if model.explicit and len(test):
-            from bench.measures.ratings import rating_measures
-
-            for name, value in rating_measures(unlearned, retained, test).items():
-                found.set(name, value)
-        else:
-            names = ("mae", "rmse", "privacy_level", "privacy_loss")
-            found.leave_empty(names, "no ratings were predicted")
+        rated = rating_measures(unlearned, retained, test) if model.explicit and len(test) else {}
+        why = "all training ratings are equal" if rated else "no ratings were predicted"
+        for name in ("mae", "rmse", "privacy_level", "privacy_loss"):
+            found.set(name, rated.get(name), why)
         if not model.can_train:
             found.leave_empty(attack.NAMES, _NO_TWIN)
         elif self._record.spec.audit != "full":

@@ -10,6 +10,7 @@ from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.model import IterativeModel, Schedule
 from bench.models.objective import Objective
+from bench.models.patched import Patched, tables_of
 from bench.options import option
 
 #: A smaller item group would run out of negatives for active users.
@@ -75,6 +76,10 @@ class BPR(IterativeModel[BprOptions]):
         from bench.models.bpr.objective import BprObjective
 
         return BprObjective(self, data)
+
+    def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
+        user_table, item_table = tables_of(fitted)
+        return Patched(user_table.with_rows(users, self.initial_users(users)), item_table)
 
     def groups(self, data: Interactions) -> int:
         """How many groups users and items are dealt into; a function of the shape alone."""

@@ -249,7 +249,7 @@ def _draw(
                 n_suspects += may_have(owned, user, negative)
                 draws <<= np.uint64(32)
     for at in suspects[:n_suspects]:
-        pair = np.uint32(at) // np.uint32(slots)
+        pair = int(np.int64(np.uint32(at) // np.uint32(slots)))
         user, item = pairs[pair, 0], pairs[pair, 1]
         if has(owned, user, flat[at]):
             bits = mix(_pair_key(key, user, item), slots + at - pair * slots)
@@ -261,13 +261,14 @@ def _draw(
 
 @inlined
 def _pair_key(key: np.uint64, user: int, item: int) -> np.uint64:
-    return mix(key, (np.int64(user) << 32) | item)  # type: ignore[arg-type]
+    return mix(key, int((np.int64(user) << 32) | item))
 
 
 @inlined
 def _group_of(groups: Groups, item: int) -> tuple[int, int]:
     group = groups.of_row[np.uint32(item)]
-    return groups.starts[group], groups.starts[np.uint64(group + 1)] - groups.starts[group]
+    first: int = groups.starts[group]
+    return first, groups.starts[np.uint64(group + 1)] - first
 
 
 @inlined
@@ -290,7 +291,7 @@ def _redraw(bits: np.uint64, groups: Groups, owned: Owned, user: int, item: int)
 
 @kernel
 def _descend(
-    users: Floats, items: Floats, pairs: Ints, drawn: Ints, rate: Array, decay: Array
+    users: Floats, items: Floats, pairs: Ints, drawn: Ints, rate: np.float32, decay: np.float32
 ) -> None:
     """For each positive, one step on the summed loss of each four of its triples."""
     width = users.shape[1]

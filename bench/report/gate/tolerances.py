@@ -6,8 +6,6 @@ The measurements behind these figures are in docs/gate.md.
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from bench.report.groups import role_of
-from bench.report.verdicts import EXACT_GAP
 from bench.runs.record import Record
 
 #: For a measure that varies smoothly with the scores: a share of its size, or of 1 if smaller.
@@ -26,8 +24,6 @@ def tolerance(name: str, expected: float, record: Record, own: Mapping[str, floa
         if fnmatchcase(name, pattern):
             return own[pattern]
     size = max(1, abs(expected))
-    if name.startswith("mia_") and _repeats_twin(record):
-        return 1
     if "@" in name or name in ("activity_gap", "target_exposure"):
         # The activity gap's first term is a mean over a twentieth of the users.
         return _cases(record, "n_test") * (5 if name == "activity_gap" else 1)
@@ -36,14 +32,6 @@ def tolerance(name: str, expected: float, record: Record, own: Mapping[str, floa
     if name == "target_rank":
         return max(SMOOTH * size, CASES)
     return (PREFERENCE if name == "pnpr" else SMOOTH) * size
-
-
-def _repeats_twin(record: Record) -> bool:
-    """On a model without randomness, `reseed` and every shadow are the twin but for rounding.
-
-    The attack then ranks rounding errors, and its figures mean nothing.
-    """
-    return role_of(record) == "reseed" and record.measures.get("twin_gap_closed", 0) >= EXACT_GAP
 
 
 def _cases(record: Record, count: str) -> float:

@@ -1,0 +1,64 @@
+"""What the gradient-based methods share: a sampled Hessian, damping and clipping."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.data.interactions import Interactions
+from bench.kernels.sampling import sample_pairs
+from bench.models.objective import Curvature, Objective
+
+
+def sampled_hessian(
+    objective: Objective,
+    theta: Floats,
+    share: float,
+    negatives: int,
+    purpose: np.uint64,
+    gauss_newton: bool = False,
+    chunk_pairs: int | None = None,
+) -> Curvature:
+    """An unbiased estimate of the summed loss's Hessian, from a share of the objective's pairs."""
+    data = objective.data
+    count = max(1, round(share * len(data)))
+    sample = sample_pairs(data, count, purpose)
+
+    def of(pairs: Interactions) -> Curvature:
+        terms = objective.terms(pairs, negatives, ~purpose)
+        return objective.curvature(theta, terms, len(data) / count, gauss_newton)
+
+    return _Chunked(of, sample, chunk_pairs) if chunk_pairs else of(sample)
+
+
+def damped(hessian: Curvature, damping: float) -> Callable[[Floats], Floats]:
+    """v ↦ (H + damping·I) v."""
+    return lambda direction: hessian.product(direction) + np.float32(damping) * direction
+
+
+def clipped(rows: Floats, limit: Floats | float) -> Floats:
+    """The rows, each shortened to its limit if it is longer."""
+    lengths = np.sqrt(np.einsum("nd,nd->n", rows, rows))
+    shrink: Floats = np.minimum(1, limit / np.maximum(lengths, 1e-30)).astype(rows.dtype)
+    return rows * shrink[:, None]
+
+
+class _Chunked(Curvature):
+    """Draws each chunk's triples anew for every product, so that none is kept."""
+
+    def __init__(self, of: Callable[[Interactions], Curvature], pairs: Interactions, size: int):
+        self._of, self._pairs, self._size = of, pairs, size
+
+    def product(self, direction: Floats) -> Floats:
+        return self._sum(lambda part: part.product(direction))
+
+    def ridge(self) -> Floats:
+        return self._sum(lambda part: part.ridge())
+
+    def _sum(self, ask: Callable[[Curvature], Floats]) -> Floats:
+        # Every chunk's curvature includes the part of the loss that belongs to no pair.
+        shared = result = ask(self._of(self._pairs.take(np.arange(0))))
+        for start in range(0, len(self._pairs), self._size):
+            chunk = np.arange(start, min(start + self._size, len(self._pairs)))
+            result = result + (ask(self._of(self._pairs.take(chunk))) - shared)
+        return result

@@ -1,0 +1,68 @@
+"""Vectors as a shared base plus changed rows, so that a small request copies nothing large."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, frozen
+from bench.models.fitted import Factors, Fitted
+
+#: Past this share of changed rows, one plain table is the cheaper form.
+_MOST_CHANGED = 0.25
+
+
+class Table(NamedTuple):
+    """Row r is `changed[slots[r]]`, or `base[r]` where the slot is −1."""
+
+    base: Floats
+    changed: Floats
+    slots: Ints
+
+    @classmethod
+    def of(cls, base: Floats) -> "Table":
+        base = frozen(base, np.float32)
+        return cls(base, base[:0], frozen(np.full(len(base), -1, np.int32)))
+
+    def with_rows(self, rows: Ints, values: Floats) -> "Table":
+        """The table with these distinct rows replaced."""
+        table = (
+            self if len(self.changed) <= _MOST_CHANGED * len(self.base) else Table.of(self.whole())
+        )
+        slots = table.slots.copy()
+        slots[rows] = np.arange(len(table.changed), len(table.changed) + len(rows))
+        changed = np.concatenate([table.changed, values], dtype=np.float32)
+        return Table(table.base, frozen(changed), frozen(slots))
+
+    def whole(self) -> Floats:
+        if not len(self.changed):
+            return self.base
+        whole, rows = self.base.copy(), np.flatnonzero(self.slots >= 0)
+        whole[rows] = self.changed[self.slots[rows]]
+        return frozen(whole)
+
+
+class Patched(Factors):
+    """The tables are put together when they are first scored or saved.
+
+    What is saved has no replaced row in it; the base in memory does.
+    """
+
+    def __init__(self, users: Table, items: Table) -> None:
+        super().__init__(users.base, items.base)
+        self.tables = users, items
+
+    def vectors(self) -> tuple[Floats, Floats]:
+        return self._whole
+
+    @cached_property
+    def _whole(self) -> tuple[Floats, Floats]:
+        return self.tables[0].whole(), self.tables[1].whole()
+
+
+def tables_of(fitted: Fitted) -> tuple[Table, Table]:
+    """The user and item tables of a factorisation, without copying them."""
+    if isinstance(fitted, Patched):
+        return fitted.tables
+    users, items = fitted.vectors()
+    return Table.of(users), Table.of(items)

@@ -1,0 +1,96 @@
+"""A study made of sweeps, as conf/study/NAME.yaml describes it, and its summary."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bench.report import markup
+from bench.report.groups import Scene, scenes_of
+from bench.report.table import Table, to_markdown, write_table
+from bench.runs.store import Stored
+from bench.storage import write_text
+
+#: Each sweep's finished runs, by the sweep's name.
+Results = Mapping[str, list[Scene]]
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    paragraphs: Sequence[str]
+    tables: Mapping[str, Table]
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    is_quick: bool
+    #: Each sweep's keys, with values as on the command line.
+    sweeps: dict[str, dict[str, Any]]
+    #: What `--quick` changes in each.
+    quick: dict[str, dict[str, Any]]
+    #: Patterns for the files of each sweep's report that the study keeps beside its summary.
+    figures: dict[str, list[str]] = field(default_factory=dict)
+    tables: dict[str, list[str]] = field(default_factory=dict)
+    #: The ranking measures that are drawn against K.
+    curves: Sequence[str] = ("ndcg", "hr")
+    published: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, name: str, quick: bool) -> "Preset":
+        text = (resources.files("bench.conf") / "study" / f"{name}.yaml").read_text("utf-8")
+        return cls(name, quick, **yaml.safe_load(text))
+
+    def overrides(self, sweep: str) -> list[str]:
+        keys = self.sweeps[sweep] | (self.quick.get(sweep, {}) if self.is_quick else {})
+        return [f"{key}={value}" for key, value in keys.items()]
+
+
+def study_names() -> list[str]:
+    files = (resources.files("bench.conf") / "study").iterdir()
+    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
+
+
+def results_of(stored: Mapping[str, Stored]) -> Results:
+    return {name: scenes_of(sweep.records) for name, sweep in stored.items()}
+
+
+def write_summary(
+    preset: Preset, summary: Summary, stored: Mapping[str, Stored], out: Path
+) -> Path:
+    """Write summary.md, with its tables and the main files of the sweeps' reports beside it."""
+    records = [record for sweep in stored.values() for record in sweep.records]
+    done = [record.environment for record in records if record.status == "ok"]
+    machines = sorted({f"{one.get('cpu')}, {one.get('threads')} threads" for one in done})
+    failed = sum(record.status == "failed" for record in records)
+    command = f"python -m bench reproduce {preset.name}" + " --quick" * preset.is_quick
+    parts = [
+        f"# {summary.title}",
+        f"Made by `{command}` on {markup.markdown('; '.join(machines))}: "
+        f"{len(done)} runs" + (f", and **{failed} that failed**." if failed else "."),
+        *(["**The quick form is a trial on small data, and tests no claim.**"] * preset.is_quick),
+        *summary.paragraphs,
+    ]
+    for name, table in summary.tables.items():
+        if table.rows:
+            write_table(table, out / "tables" / name)
+            parts.append(to_markdown(table).strip())
+    for kind, chosen in (("figures", preset.figures), ("tables", preset.tables)):
+        (out / kind).mkdir(parents=True, exist_ok=True)
+        parts.append("## Figures" if kind == "figures" else "## More tables")
+        links = []
+        for sweep, patterns in chosen.items():
+            source = out / "sweeps" / sweep / kind
+            for path in sorted({path for pattern in patterns for path in source.glob(pattern)}):
+                kept = Path(kind, f"{sweep}_{path.name}")
+                shutil.copyfile(path, out / kept)
+                if path.suffix in (".png", ".md"):
+                    links.append(f"- [{markup.markdown(kept.stem)}]({kept.as_posix()})")
+        parts.append("\n".join(links))
+    write_text(out / "summary.md", "\n\n".join(parts) + "\n")
+    return out / "summary.md"

@@ -1,0 +1,101 @@
+"""IFRU: an influence step with spill-over, on pruned parameters (Zhang et al., arXiv 2307.02147).
+
+g is the gradient of the loss on F, plus the spill-over: the retained loss on the old graph less
+that on the new. The step minimises ½ tᵀHt − gᵀt over the rows of the most affected nodes.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Floats, Ints
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.influence import damped, sampled_hessian
+from bench.method import EditingMethod, EditOptions, require_sound_step
+from bench.models.fitted import Fitted
+from bench.options import Range, option
+from bench.solver import conjugate_gradient
+
+
+@dataclass(frozen=True)
+class IfruOptions(EditOptions):
+    direct: float = option(1.0, "share of F's own users and items that move", above=0, at_most=1)
+    neighbours: float = option(
+        0.0,
+        "share of their neighbours that move",
+        at_least=0,
+        at_most=1,
+        tune=(0.0, 0.02, 0.1, 0.5),
+    )
+    damping: float = option(1e-6, "λ, as in UBPR", above=0, tune=Range(1e-8, 1e-4, log=True))
+    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 2.5))
+    iterations: int = option(4, "most CG iterations", at_least=1, tune=Range(1, 8))
+    gauss_newton: bool = option(False, "drop the indefinite part of H", tune=(False, True))
+    hessian_sample: float = option(
+        1.0, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
+    )
+    negatives: int = option(64, "negatives per forgotten pair", at_least=1)
+
+
+class IFRU(EditingMethod[IfruOptions]):
+    """An influence step on the most affected rows, with a graph model's spill-over."""
+
+    name = "ifru"
+    label = "IFRU"
+    Options = IfruOptions
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        model, options, train = self.iterative, self.options, request.train
+        theta, objective = model.parameters(fitted), model.objective(train)
+        key = hashing.key(self.seed, "ifru")
+        gradient = objective.gradient(theta, objective.terms(request.pairs, options.negatives, key))
+        if objective.coupled:
+            terms = objective.terms(retained, 1, key)
+            gradient += objective.gradient(theta, terms)
+            gradient -= model.objective(retained).gradient(theta, terms)
+        nodes = affected_nodes(request, options.direct, options.neighbours)
+        moves = np.zeros_like(theta)
+        moves[: (train.n_users + train.n_items) * model.dim].reshape(-1, model.dim)[nodes] = 1
+        hessian = sampled_hessian(
+            objective, theta, options.hessian_sample, 1, key, options.gauss_newton
+        )
+        damping = options.damping * len(train)
+        inverse = moves / (hessian.ridge() + damping)
+        solution = conjugate_gradient(
+            damped(hessian, damping), gradient, inverse, options.iterations
+        )
+        step = np.float32(options.step) * solution.step
+        require_sound_step(theta, step, "Raise ifru.damping.")
+        unlearned = model.with_parameters(theta + step, retained)
+        return unlearned.noting(**solution.notes, rows_moved=len(nodes))
+
+
+def affected_nodes(request: Request, direct: float, neighbours: float) -> Ints:
+    """The high scorers among F's nodes, and among their neighbours. Items follow the users.
+
+    A node scores its forgotten pairs over its degree, and passes that to each neighbour over the
+    neighbour's degree.
+    """
+    train, pairs, n_users = request.train, request.pairs, request.train.n_users
+    degrees = np.maximum(np.append(train.user_degrees, train.item_degrees), 1)
+    own = (
+        np.bincount(np.append(pairs.users, n_users + pairs.items), minlength=len(degrees)) / degrees
+    )
+    chosen = _highest(own, direct)
+    if not neighbours:
+        return chosen
+    by_user = train.of_users(chosen[chosen < n_users])
+    by_item = train.of_items(chosen[chosen >= n_users] - n_users)
+    givers = np.append(train.users[by_user], n_users + train.items[by_item])
+    takers = np.append(n_users + train.items[by_user], train.users[by_item])
+    passed = np.bincount(takers, own[givers], len(degrees)) / degrees
+    passed[chosen] = 0
+    return np.append(chosen, _highest(passed, neighbours))
+
+
+def _highest(scores: Floats, share: float) -> Ints:
+    nodes = np.flatnonzero(scores)
+    return nodes[np.argsort(-scores[nodes], kind="stable")][: math.ceil(share * len(nodes))]

@@ -1,0 +1,1 @@
+"""Local Newton, our own method."""

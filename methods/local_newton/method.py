@@ -1,0 +1,81 @@
+"""Local Newton: a damped Newton step for each row that a request touches, and for no other.
+
+Forgetting (u, i) removes that pair's triples, and releases i as a negative for u's other
+positives. With g the expected gradient of the removed triples less that of the released ones,
+and B the row's own Gauss-Newton block on the retained data, each row moves by
+
+    gain · (B + ridge + damping)⁻¹ g.
+
+The damping stands for training having stopped after finitely many steps, and the gain for the
+other rows giving way. A row that moves far is re-linearised.
+"""
+
+from dataclasses import dataclass
+
+from bench import hashing
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.errors import Unsupported
+from bench.method import EditingMethod, EditOptions
+from bench.models.fitted import Fitted, require_finite
+from bench.models.patched import Patched, tables_of
+from bench.options import Range, option
+
+from .rows import Forgotten, Graph, Side, draw_pool, move_rows
+
+
+@dataclass(frozen=True)
+class LocalNewtonOptions(EditOptions):
+    user_gain: float = option(1.0, "multiplies the users' steps", at_least=0, tune=Range(0.7, 1.7))
+    item_gain: float = option(1.15, "multiplies the items' steps", at_least=0, tune=Range(0.7, 1.9))
+    user_damping: float = option(0.5, "added to a user's block", above=0, tune=Range(0.1, 2, True))
+    item_damping: float = option(0.5, "added to an item's block", above=0, tune=Range(0.1, 2, True))
+    pool: int = option(512, "items that stand for all negatives", at_least=8, at_most=32000)
+    samples: int = option(128, "triples behind a row's block", at_least=8, at_most=2**20)
+    iterations: int = option(5, "CG iterations per Newton step", at_least=1)
+    newton_steps: int = option(4, "most Newton steps for a row that moves far", at_least=1)
+
+
+class LocalNewton(EditingMethod[LocalNewtonOptions]):
+    """Ours: a Newton step for each touched row alone, at a cost that follows the request."""
+
+    name = "local_newton"
+    label = "Local Newton"
+    remark = "our own method"
+    Options = LocalNewtonOptions
+
+    def check(self, train: Interactions) -> None:
+        self._reg(train)
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        options, pairs = self.options, request.pairs
+        users, items = tables_of(fitted)
+        effort = options.samples, options.iterations, options.newton_steps
+        reg = self._reg(request.train)
+        # Each request of a queue gets draws of its own, so that their errors do not pile up.
+        key = hashing.key(self.seed, "local newton", int(pairs.users[0]), int(pairs.items[0]))
+        forgotten = Forgotten.of(request)
+        new_users, new_items = move_rows(
+            users,
+            items,
+            Graph.of(request.train),
+            forgotten,
+            Side(reg, options.user_gain, options.user_damping, *effort),
+            Side(reg, options.item_gain, options.item_damping, *effort),
+            draw_pool(items, request.train.item_starts, options.pool, key),
+            key,
+        )
+        require_finite("The step", new_users, new_items, advice="Raise the dampings.")
+        dim = users.base.shape[1]
+        return Patched(
+            users.with_rows(forgotten.users, new_users[:, :dim]),
+            items.with_rows(forgotten.items, new_items[:, :dim]),
+        ).noting(rows_moved=len(new_users) + len(new_items))
+
+    def _reg(self, train: Interactions) -> float:
+        reg = self.iterative.objective(train).triple_reg
+        if reg is None:
+            raise Unsupported(
+                f"{self.name} needs BPR's loss on dot products, not {self.model.name}"
+            )
+        return reg

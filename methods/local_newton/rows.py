@@ -1,0 +1,505 @@
+"""Local Newton's kernels: sample a row's triples, and solve for its step.
+
+For one row, with all others fixed, every triple's margin is linear in the row: x + a·δ. So the
+retained loss is a small logistic regression on sampled features a, which `_solve` minimises.
+
+The kernels are in one file because Numba's cache watches only a kernel's own file.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.arrays import Floats, Ints
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.kernels import simd
+from bench.kernels.compiling import inlined, kernel, prange, threaded
+from bench.kernels.draws import below, mix
+from bench.kernels.membership import contains
+from bench.kernels.simd import LANES, add_scaled, dot, load, splat, store
+from bench.models.patched import Table
+
+_LANES_OF_WORK = 16
+#: The share of the pool that is drawn uniformly; the rest is drawn by popularity.
+_UNIFORM = 0.25
+#: A step that changes the margins by less than this, in the mean square, needs no second one.
+_LINEAR = 0.5
+#: An item that loses this share of its pairs moves far, and gets so many times the samples.
+_FAR, _MORE = 0.25, 8
+
+
+class Graph(NamedTuple):
+    """The data before the request, with its indexes."""
+
+    users: Ints
+    items: Ints
+    user_starts: Ints
+    item_starts: Ints
+    item_order: Ints
+
+    @classmethod
+    def of(cls, data: Interactions) -> "Graph":
+        return cls(data.users, data.items, data.user_starts, data.item_starts, data.item_order)
+
+
+class Forgotten(NamedTuple):
+    """The request's distinct users and items, and where their pairs are among the request's."""
+
+    users: Ints
+    user_starts: Ints
+    items: Ints
+    item_starts: Ints
+    item_order: Ints
+    pair_users: Ints
+    pair_items: Ints
+
+    @classmethod
+    def of(cls, request: Request) -> "Forgotten":
+        pairs = request.pairs
+        order = np.argsort(pairs.items, kind="stable")
+        return cls(*_runs(pairs.users), *_runs(pairs.items[order]), order, pairs.users, pairs.items)
+
+
+class Side(NamedTuple):
+    """The settings for users' rows, or for items'."""
+
+    reg: float
+    gain: float
+    damping: float
+    samples: int
+    iterations: int
+    newton_steps: int
+
+
+class Pool(NamedTuple):
+    """Weighted items that stand for the whole catalogue. Popular ones are the hard negatives."""
+
+    vectors: Floats
+    weights: Floats
+    #: Each item's place in the pool; the last, unused place for the others.
+    places: Ints
+
+
+class Sample(NamedTuple):
+    """One row's triples: features, margins and weights. The rest is room to work in.
+
+    A weight is negative where the row is the triple's negative, whose loss rises with the margin.
+    """
+
+    features: Floats
+    margins: Floats
+    weights: Floats
+    shifts: Floats
+    slopes: Floats
+    rows: Floats
+
+
+def _runs(ascending: Ints) -> tuple[Ints, Ints]:
+    starts = np.flatnonzero(np.concatenate(([True], ascending[1:] != ascending[:-1], [True])))
+    return ascending[starts[:-1]], starts
+
+
+@threaded
+def move_rows(
+    users: Table,
+    items: Table,
+    graph: Graph,
+    forgotten: Forgotten,
+    user_side: Side,
+    item_side: Side,
+    pool: Pool,
+    key: np.uint64,
+) -> tuple[Floats, Floats]:
+    """The new, padded vectors of the request's users and items."""
+    width = pool.vectors.shape[1]
+    new_users = np.empty((len(forgotten.users), width), np.float32)
+    new_items = np.empty((len(forgotten.items), width), np.float32)
+    # For each pair, its gradient on the item's row: [0] × the user's vector + [1] × the item's.
+    pulls = np.empty((len(forgotten.pair_users), 2), np.float32)
+    lanes = min(_LANES_OF_WORK, len(new_users))
+    for lane in prange(lanes):
+        rows = np.arange(np.int64(lane), len(new_users), lanes)
+        _move_users(rows, users, items, graph, forgotten, user_side, pool, key, pulls, new_users)
+    lanes = min(_LANES_OF_WORK, len(new_items))
+    for lane in prange(lanes):
+        rows = np.arange(np.int64(lane), len(new_items), lanes)
+        _move_items(rows, users, items, graph, forgotten, item_side, key, pulls, new_items)
+    return new_users, new_items
+
+
+@inlined
+def _whole_lanes(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+@inlined
+def _fetch(table: Table, row: int, into: Floats, place: int) -> None:
+    """Copy a row of the table. The padding of `into` is left as it is."""
+    slot, dim, at = table.slots[row], table.base.shape[1], place * into.shape[1]
+    source, start = (table.base, row * dim) if slot < 0 else (table.changed, slot * dim)
+    for chunk in range(dim // LANES):
+        store(into, at + chunk * LANES, load(source, start + chunk * LANES))
+    for column in range(dim // LANES * LANES, dim):
+        into[place, column] = source[start // dim, column]
+
+
+@inlined
+def _clear(values: Floats, at: int, size: int) -> None:
+    # Here and below, loops stand for array expressions, which take Numba seconds to compile.
+    for k in range(0, size, LANES):
+        store(values, at + k, splat(0))
+
+
+@inlined
+def _copy(into: Floats, at: int, source: Floats, start: int, size: int) -> None:
+    for k in range(0, size, LANES):
+        store(into, at + k, load(source, start + k))
+
+
+@inlined
+def _sum(values: Floats, size: int) -> float:
+    whole = 0.0
+    for at in range(size):
+        whole += values[at]
+    return whole
+
+
+@inlined
+def _fraction(bits: np.uint64) -> float:
+    return below(bits, 1 << 30) / (1 << 30)
+
+
+@kernel
+def _new_sample(capacity: int, width: int) -> Sample:
+    numbers = np.zeros((4, _whole_lanes(capacity)), np.float32)
+    features, rows = np.zeros((capacity, width), np.float32), np.zeros((5, width), np.float32)
+    return Sample(features, numbers[0], numbers[1], numbers[2], numbers[3], rows)
+
+
+@kernel
+def draw_pool(items: Table, starts: Ints, size: int, key: np.uint64) -> Pool:
+    """A systematic sample by degree plus a constant, weighted by the inverse of its chances."""
+    n_items, width = len(items.base), _whole_lanes(items.base.shape[1])
+    floor = starts[-1] / n_items * _UNIFORM / (1 - _UNIFORM)
+    spacing = floor if size >= n_items else (starts[-1] + floor * n_items) / size
+    room = _whole_lanes(min(size, n_items))
+    pool = Pool(
+        np.zeros((room, width), np.float32),
+        np.zeros(room, np.float32),
+        np.full(n_items, room, np.int16),
+    )
+    offset, count = _fraction(mix(key, -2)), 0
+    for point in range(min(size, n_items)):
+        item, span = (point, 1) if size >= n_items else (0, n_items)
+        while span > 1:
+            probe = item + span // 2
+            item = probe if starts[probe] + floor * probe <= (point + offset) * spacing else item
+            span -= span // 2
+        if pool.places[item] == room:
+            pool.places[item] = count
+            pool.weights[count] = max(1.0, spacing / (starts[item + 1] - starts[item] + floor))
+            _fetch(items, item, pool.vectors, count)
+            count += 1
+    return Pool(pool.vectors[: _whole_lanes(count)], pool.weights, pool.places)
+
+
+@kernel
+def _move_users(
+    which: Ints,
+    users: Table,
+    items: Table,
+    graph: Graph,
+    forgotten: Forgotten,
+    side: Side,
+    pool: Pool,
+    key: np.uint64,
+    pulls: Floats,
+    moved: Floats,
+) -> None:
+    width, size = moved.shape[1], len(pool.vectors)
+    sample = _new_sample(side.samples, width)
+    kept = _new_sample(side.samples, width)
+    rows = np.zeros((3, width), np.float32)  # The user, the gradient, and one item.
+    numbers = np.zeros((3, len(pool.weights) + LANES), np.float32)
+    free, scores, forces = numbers[0], numbers[1], numbers[2]
+    for row in which:
+        user = forgotten.users[row]
+        first, last = forgotten.user_starts[row], forgotten.user_starts[row + 1]
+        own = graph.items[graph.user_starts[user] : graph.user_starts[user + 1]]
+        _fetch(users, user, rows, 0)
+        _clear(rows, width, width)
+
+        # The user's negatives: the pool without their own items.
+        for place in range(size):
+            free[place], forces[place] = pool.weights[place], 0
+            scores[place] = dot(rows, 0, pool.vectors, place * width, width)
+        for item in own:
+            free[pool.places[item]] = 0
+        had_negatives = _normalise(free, size)
+
+        # The user's retained positives, or a systematic sample of them.
+        n_kept, stride = 0, max(1.0, len(own) / side.samples)
+        offset = _fraction(mix(key, user))
+        for point in range(min(len(own), side.samples)):
+            item = own[int((point + offset) * stride)]
+            if not contains(forgotten.pair_items, first, last, item):
+                _fetch(items, item, kept.features, n_kept)
+                n_kept += 1
+        retained = len(own) - (last - first)
+        for place in range(n_kept):
+            kept.margins[place] = dot(rows, 0, kept.features, place * width, width)
+        for place in range(len(kept.weights)):
+            kept.weights[place], kept.slopes[place] = (place < n_kept) / max(1, n_kept), 0
+
+        # Each retained positive now draws a forgotten item as its negative this often.
+        released = retained / (len(items.base) - retained)
+        for pair in range(first, last):
+            _fetch(items, forgotten.pair_items[pair], rows, 2)
+            score = dot(rows, 0, rows, 2 * width, width)
+            lost = _add_forces(scores, free, size, score, -1.0, forces)
+            gained = _add_forces(kept.margins, kept.weights, n_kept, score, 1.0, kept.slopes)
+            pulls[pair, 0] = -(lost + released * gained)
+            pulls[pair, 1] = side.reg * (had_negatives - released)
+            add_scaled(rows, width, pulls[pair, 0], rows, 2 * width, width)
+        # The released triples displace others, so the user's own count falls by one a pair.
+        add_scaled(rows, width, side.reg * had_negatives * (last - first), rows, 0, width)
+        for place in range(size):
+            add_scaled(rows, width, forces[place], pool.vectors, place * width, width)
+        for place in range(n_kept):
+            add_scaled(
+                rows, width, released * kept.slopes[place], kept.features, place * width, width
+            )
+
+        count = 0
+        if n_kept and had_negatives:
+            count = _pair_up(kept, n_kept, retained, pool, free, scores, forces, offset, sample)
+        _solve(sample, count, rows, side.reg * retained, 1 - retained / len(own), side, moved, row)
+
+
+@kernel
+def _normalise(weights: Floats, size: int) -> bool:
+    whole = _sum(weights, size)
+    if whole > 0:
+        for at in range(0, size, LANES):
+            store(weights, at, load(weights, at) * splat(1 / whole))
+    return bool(whole > 0)
+
+
+@kernel
+def _add_forces(
+    scores: Floats, weights: Floats, size: int, score: float, sign: float, forces: Floats
+) -> float:
+    """Add weight × σ(sign · (score − each score)) to `forces`, and give the sum."""
+    whole = splat(0)
+    for at in range(0, size, LANES):
+        force = simd.sigmoid_of_minus(splat(sign) * (load(scores, at) - splat(score)))
+        force = force * load(weights, at)
+        store(forces, at, load(forces, at) + force)
+        whole = whole + force
+    result: float = simd.total(whole)
+    return result
+
+
+@kernel
+def _pair_up(
+    kept: Sample,
+    n_kept: int,
+    retained: int,
+    pool: Pool,
+    free: Floats,
+    scores: Floats,
+    chances: Floats,
+    offset: float,
+    sample: Sample,
+) -> int:
+    """A user's triples: the positives in turn, with negatives drawn by how hard they are."""
+    size, (count, width) = len(pool.vectors), sample.features.shape
+    _clear(chances, 0, size)
+    typical = _sum(kept.margins, n_kept) / n_kept
+    spacing = _add_forces(scores, free, size, typical - 1, -1.0, chances) / count
+    made, reached, positive = 0, 0.0, 0
+    for place in range(size):
+        reached += chances[place]
+        while made < count and (made + offset) * spacing < reached:
+            for k in range(0, width, LANES):
+                gap = load(kept.features, positive * width + k) - load(
+                    pool.vectors, place * width + k
+                )
+                store(sample.features, made * width + k, gap)
+            sample.margins[made] = kept.margins[positive] - scores[place]
+            sample.weights[made] = retained * spacing * free[place] / chances[place]
+            made, positive = made + 1, positive + 1 if positive + 1 < n_kept else 0
+    return made
+
+
+@kernel
+def _move_items(
+    which: Ints,
+    users: Table,
+    items: Table,
+    graph: Graph,
+    forgotten: Forgotten,
+    side: Side,
+    key: np.uint64,
+    pulls: Floats,
+    moved: Floats,
+) -> None:
+    """An item is the positive in its holders' triples, and a negative in everyone else's."""
+    width, n_items, n_pairs = moved.shape[1], len(items.base), len(graph.users)
+    starts, usual = graph.user_starts, _new_sample(side.samples + side.samples // 2, width)
+    who = np.empty(_MORE * len(usual.features), np.int64)
+    partners = np.empty_like(who)
+    rows = np.zeros((3, width), np.float32)  # The item, the gradient, and one other vector.
+    for row in which:
+        item = forgotten.items[row]
+        pairs = forgotten.item_order[forgotten.item_starts[row] : forgotten.item_starts[row + 1]]
+        leavers, bits = forgotten.pair_users[pairs], mix(mix(key, -3), item)
+        _fetch(items, item, rows, 0)
+        _clear(rows, width, width)
+        for pair in pairs:
+            _fetch(users, forgotten.pair_users[pair], rows, 2)
+            add_scaled(rows, width, pulls[pair, 0], rows, 2 * width, width)
+            add_scaled(rows, width, pulls[pair, 1], rows, 0, width)
+
+        # Short loops of independent look-ups, so that their cache misses overlap.
+        holders = graph.item_order[graph.item_starts[item] : graph.item_starts[item + 1]]
+        lost = len(pairs) / len(holders)
+        effort = _MORE if lost >= _FAR else 1
+        sample = usual if effort == 1 else _new_sample(len(who), width)
+        as_positive = min(effort * side.samples, 16 * len(holders))
+        others, offset = effort * (side.samples // 2), _fraction(bits)
+        stride = len(holders) / as_positive
+        for at in range(as_positive):
+            who[at] = graph.users[holders[int((at + offset) * stride)]]
+            partners[at] = below(mix(bits, at), n_items)
+        for at in range(as_positive, as_positive + others):
+            position = below(mix(bits, at), n_pairs)
+            who[at], partners[at] = graph.users[position], graph.items[position]
+        count, ridge = 0, float(len(holders) - len(pairs))
+        for at in range(as_positive + others):
+            user, partner, positive = who[at], partners[at], at < as_positive
+            owned = contains(
+                graph.items, starts[user], starts[user + 1], partner if positive else item
+            )
+            spare = max(1, n_items - (starts[user + 1] - starts[user]))
+            weight = (stride * n_items if positive else n_pairs / others) / spare
+            valid = not (owned | contains(leavers, 0, len(leavers), user))
+            ridge += weight * (valid & (not positive))
+            who[count], partners[count] = user, partner
+            sample.weights[count] = weight if positive else -weight
+            count += valid
+        for at in range(count):
+            _fetch(users, who[at], sample.features, at)
+        for at in range(count):
+            _fetch(items, partners[at], rows, 2)
+            ours = dot(sample.features, at * width, rows, 0, width)
+            sample.margins[at] = ours - dot(sample.features, at * width, rows, 2 * width, width)
+        _solve(sample, count, rows, side.reg * ridge, lost, side, moved, row)
+
+
+@kernel
+def _solve(
+    sample: Sample,
+    count: int,
+    rows: Floats,
+    ridge: float,
+    lost: float,
+    side: Side,
+    moved: Floats,
+    row: int,
+) -> None:
+    """Write rows[0] + gain·δ to `moved[row]`, where δ solves, with g in rows[1],
+
+    Σ weight · (σ(x + a·δ) − σ(x)) · a + (ridge + damping) · δ = g.
+
+    That takes the row to be at its optimum, and samples only the change. For a row that has `lost`
+    most of its pairs the change is as large as the whole, and its noise larger: so g gives way to
+    the retained loss's own sampled gradient, with the damping now pulling towards the origin,
+    where training starts, and the gain gives way to 1.
+    """
+    width, work, features = rows.shape[1], sample.rows, sample.features
+    total, step, residual, direction, bent = 0, width, 2 * width, 3 * width, 4 * width
+    stiffness = ridge + side.damping
+    _clear(work, total, width)
+    _clear(sample.shifts, 0, count)
+    anew = lost**2 if lost >= _FAR else 0.0
+    add_scaled(rows, width, -anew, rows, width, width)
+    add_scaled(rows, width, -anew * stiffness, rows, 0, width)
+    for at in range(count):
+        weight = sample.weights[at]
+        sample.weights[at] = abs(weight)
+        if anew:
+            force = (weight > 0) - 1 / (1 + np.exp(-sample.margins[at]))
+            add_scaled(rows, width, anew * abs(weight) * force, features, at * width, width)
+    _copy(work, residual, rows, width, width)
+    for newton_step in range(side.newton_steps):
+        for at in range(0, count, LANES):
+            s = simd.sigmoid_of_minus(load(sample.margins, at) + load(sample.shifts, at))
+            store(sample.slopes, at, load(sample.weights, at) * s * (splat(1) - s))
+        _clear(work, step, width)
+        _copy(work, direction, work, residual, width)
+        size = dot(work, residual, work, residual, width)
+        small = size * 1e-10
+        for _ in range(side.iterations):
+            if size <= small:
+                break
+            _clear(work, bent, width)
+            add_scaled(work, bent, stiffness, work, direction, width)
+            _bend(features, sample.slopes, count, work, direction, bent)
+            rate = size / dot(work, direction, work, bent, width)
+            add_scaled(work, step, rate, work, direction, width)
+            add_scaled(work, residual, -rate, work, bent, width)
+            earlier, size = size, dot(work, residual, work, residual, width)
+            add_scaled(work, direction, size / earlier - 1, work, direction, width)
+            add_scaled(work, direction, 1.0, work, residual, width)
+        spread = mass = 0.0
+        for at in range(count):
+            spread += sample.slopes[at] * dot(features, at * width, work, step, width) ** 2
+            mass += sample.slopes[at]
+        spread = np.sqrt(spread / mass) if mass > 0 else 0.0
+        last = spread < _LINEAR or newton_step == side.newton_steps - 1
+        # The logistic loss is only near its parabola within a margin or two.
+        add_scaled(work, total, min(1.0, 2 / spread) if spread > 0 else 1.0, work, step, width)
+        if last:
+            break
+        _copy(work, residual, rows, width, width)
+        add_scaled(work, residual, -stiffness, work, total, width)
+        for at in range(count):
+            sample.shifts[at] = dot(features, at * width, work, total, width)
+            before = 1 / (1 + np.exp(-sample.margins[at]))
+            after = 1 / (1 + np.exp(-sample.margins[at] - sample.shifts[at]))
+            add_scaled(
+                work, residual, sample.weights[at] * (before - after), features, at * width, width
+            )
+    _copy(moved, row * width, rows, 0, width)
+    add_scaled(moved, row * width, side.gain + anew * (1 - side.gain), work, total, width)
+
+
+@kernel
+def _bend(features: Floats, slopes: Floats, count: int, work: Floats, of: int, to: int) -> None:
+    """Add Σ slope · (a·v) · a to a row of `work`, four features at a time."""
+    width = work.shape[1]
+    for at in range(0, count - 3, 4):
+        a = at * width
+        b, c, d = a + width, a + 2 * width, a + 3 * width
+        w = x = y = z = splat(0)
+        for chunk in range(width // LANES):
+            k = chunk * LANES
+            v = load(work, of + k)
+            w, x = simd.fma(v, load(features, a + k), w), simd.fma(v, load(features, b + k), x)
+            y, z = simd.fma(v, load(features, c + k), y), simd.fma(v, load(features, d + k), z)
+        dots = simd.totals(w, x, y, z)
+        w, x = splat(simd.lane(dots, 0) * slopes[at]), splat(simd.lane(dots, 1) * slopes[at + 1])
+        y, z = (
+            splat(simd.lane(dots, 2) * slopes[at + 2]),
+            splat(simd.lane(dots, 3) * slopes[at + 3]),
+        )
+        for chunk in range(width // LANES):
+            k = chunk * LANES
+            first = simd.fma(w, load(features, a + k), x * load(features, b + k))
+            second = simd.fma(y, load(features, c + k), z * load(features, d + k))
+            store(work, to + k, load(work, to + k) + (first + second))
+    for at in range(count // 4 * 4, count):
+        scale = slopes[at] * dot(features, at * width, work, of, width)
+        add_scaled(work, to, scale, features, at * width, width)

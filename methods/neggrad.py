@@ -1,0 +1,71 @@
+"""NegGrad+ (Kurmanji et al. 2023): minimise β·loss(R batch) − (1 − β)·loss(F batch)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench import hashing
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.influence import clipped
+from bench.kernels.sampling import sample_pairs
+from bench.method import EditingMethod, EditOptions, require_sound_step
+from bench.models.fitted import Fitted
+from bench.options import Range, option
+
+
+@dataclass(frozen=True)
+class NegGradOptions(EditOptions):
+    beta: float = option(0.1, "0 is gradient ascent", at_least=0, below=1, tune=Range(0, 0.9))
+    steps: int = option(2, "gradient steps", at_least=1, tune=Range(1, 8))
+    learning_rate: float = option(
+        0.05, "rate per forgotten pair", above=0, tune=Range(0.005, 1, log=True)
+    )
+    clip: float = option(
+        0.1,
+        "a row's longest step, over its table's typical length",
+        above=0,
+        tune=Range(0.01, 1, True),
+    )
+    batch_ratio: int = option(16, "retained pairs in a step per forgotten one", at_least=1)
+    negatives: int = option(64, "negatives per forgotten pair", at_least=1)
+
+
+class NegGrad(EditingMethod[NegGradOptions]):
+    """Gradient ascent on the forgotten pairs, balanced by descent on retained ones.
+
+    Both losses are means, and the F batch is all of F. The rate is multiplied by F's size, so
+    that one setting moves a pair equally far in a small request and in a large one. Each row's step
+    is clipped, as ascent has no floor and gradients differ in scale from model to model.
+    """
+
+    name = "neggrad"
+    label = "NegGrad+"
+    Options = NegGradOptions
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        model, options, size = self.iterative, self.options, len(request)
+        start = model.parameters(fitted)
+        theta, before, after = (
+            start.copy(),
+            model.objective(request.train),
+            model.objective(retained),
+        )
+        tables = model.tables(start, retained)
+        limits = [options.clip * np.sqrt(np.einsum("nd,nd->", t, t) / len(t)) for t in tables]
+        for step in range(options.steps):
+            key = hashing.key(self.seed, "neggrad", step)
+            uphill = before.gradient(theta, before.terms(request.pairs, options.negatives, key))
+            uphill *= np.float32(1 - options.beta)
+            if options.beta:
+                batch = sample_pairs(retained, options.batch_ratio * size, key)
+                downhill = after.gradient(theta, after.terms(batch, 1, ~key))
+                if (shared := after.shared_gradient(theta)) is not None:
+                    downhill += np.float32(len(batch) / len(retained)) * shared
+                uphill -= np.float32(options.beta * size / len(batch)) * downhill
+            uphill *= np.float32(options.learning_rate)
+            for rows, limit in zip(model.tables(uphill, retained), limits, strict=True):
+                rows[:] = clipped(rows, limit)
+            theta += uphill
+        require_sound_step(start, theta - start, "Lower neggrad.learning_rate.")
+        return model.with_parameters(theta, retained)

@@ -1,0 +1,1 @@
+"""RecEraser (Chen, Sun, Zhang and Ding 2022)."""

@@ -1,0 +1,130 @@
+"""RecEraser: balanced shards of similar units, and a learned aggregation of their vectors."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Arrays, Floats, Ints
+from bench.clustering import cluster, place_greedily
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.method import PlannedMethod
+from bench.models.fitted import Factors, Fitted
+from bench.models.model import Schedule
+from bench.options import option
+from bench.sharding import (
+    Partition,
+    Shard,
+    check_shards,
+    each_shard,
+    restore_shards,
+    shard_arrays,
+    shard_memory,
+)
+
+from .aggregator import AggregatorOptions, Entries, aggregate
+
+#: A shard has few pairs per item, and needs more passes than the whole data does.
+_EPOCH_FACTOR = 3
+
+
+@dataclass(frozen=True)
+class RecEraserOptions(AggregatorOptions):
+    shards: int = option(10, "number of shards", at_least=1)
+    unit: Literal["users", "items", "interactions"] = option("users", "what is partitioned")
+    capacity: float = option(1.2, "a shard's room, in multiples of an equal share", at_least=1)
+    rounds: int = option(50, "most rounds of the partition", at_least=1)
+    epochs: int | None = option(None, "epochs per shard; by default 3 × the model's", at_least=1)
+    aggregation: Literal["attention", "mean"] = option("attention", "how vectors are combined")
+
+
+class Aggregated(Factors):
+    """The final vectors, and what it takes to make them again: shards and their partition."""
+
+    def __init__(
+        self, users: Floats, items: Floats, shards: Sequence[Shard], partition: Partition
+    ) -> None:
+        super().__init__(users, items)
+        self.shards, self.partition = shards, partition
+
+    def arrays(self) -> Arrays:
+        return super().arrays() | shard_arrays(self.shards) | {"labels": self.partition.labels}
+
+
+class RecEraser(PlannedMethod[RecEraserOptions]):
+    """Retrains the touched shards of a balanced partition, and then an attention aggregator."""
+
+    name = "receraser"
+    label = "RecEraser"
+    exact = True
+    Options = RecEraserOptions
+
+    def check(self, train: Interactions) -> None:
+        _ = self.iterative
+        check_shards("receraser.shards", self.options.shards, self.options.unit, train)
+
+    def memory(self, train: Interactions) -> int:
+        # The aggregator's working copies about double the three states.
+        options = self.options
+        return 2 * shard_memory(super().memory(train), options.shards, options.unit, train)
+
+    def plan(self, train: Interactions) -> Arrays:
+        options = self.options
+        users, items = self.model.fit(train).vectors()
+        by_unit: dict[str, list[tuple[Floats, Ints]]] = {
+            "users": [(users, np.arange(train.n_users))],
+            "items": [(items, np.arange(train.n_items))],
+            "interactions": [(users, train.users), (items, train.items)],
+        }
+        sides = by_unit[options.unit]
+        room = math.ceil(options.capacity * len(sides[0][1]) / options.shards)
+        key = hashing.key(self.seed, "anchors")
+        labels = cluster(
+            sides, options.shards, options.rounds, lambda c: place_greedily(c, room), key
+        )
+        by_pair = options.unit == "interactions"
+        return {"labels": labels, "pairs": train.codes} if by_pair else {"labels": labels}
+
+    def fit_planned(self, train: Interactions, plan: Arrays) -> Fitted:
+        labels = plan["labels"]
+        if "pairs" in plan:
+            labels = labels[np.searchsorted(plan["pairs"], train.codes)]
+        partition = Partition(self.options.unit, self.options.shards, labels)
+        shards = [self._train(train, partition, shard) for shard in range(partition.count)]
+        return self._aggregate(train, shards, partition)
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        assert isinstance(fitted, Aggregated)
+        if not len(request):
+            return fitted
+        partition = fitted.partition.after(request)
+        new, notes = each_shard(
+            fitted.partition.touched(request), lambda shard: self._train(retained, partition, shard)
+        )
+        shards = [new.get(number, old) for number, old in enumerate(fitted.shards)]
+        return self._aggregate(retained, shards, partition).noting(**notes)
+
+    def restore(self, arrays: Arrays) -> Fitted:
+        partition = Partition(self.options.unit, self.options.shards, arrays["labels"])
+        shards = restore_shards(self.model, arrays)
+        return Aggregated(arrays["users"], arrays["items"], shards, partition)
+
+    def _train(self, data: Interactions, partition: Partition, shard: int) -> Shard:
+        pairs, _ = partition.part(data, shard)
+        epochs = self.options.epochs or _EPOCH_FACTOR * self.iterative.epochs
+        fitted = self.iterative.train(pairs, Schedule.whole(epochs))
+        return Shard(fitted, partition.members(shard, data.n_users), pairs.user_degrees > 0)
+
+    def _aggregate(self, data: Interactions, shards: list[Shard], partition: Partition) -> Fitted:
+        cells = partition.of_pairs(data).astype(np.int64) * data.n_items + data.items
+        seen = np.bincount(cells, minlength=len(shards) * data.n_items).reshape(len(shards), -1) > 0
+        entries = Entries.of(shards, seen, data.n_users)
+        if self.options.aggregation == "mean":
+            rows = entries.mean()
+        else:
+            rows = aggregate(entries, data, self.options, self.seed)
+        return Aggregated(rows[: data.n_users], rows[data.n_users :], shards, partition)

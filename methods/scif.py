@@ -1,0 +1,81 @@
+"""SCIF, the selective and collaborative influence function (Li et al., arXiv 2304.10199).
+
+Only the requesting users' vectors move, and a forgotten label is replaced, not dropped. Implicit
+feedback has no average label, so the replacement is a soft target:
+
+    p_u' = p_u + (H_u + λI)⁻¹ (∇ loss(F) − ∇ loss(F with the soft target)).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench import hashing
+from bench.arrays import Floats, Ints
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.influence import clipped
+from bench.method import EditingMethod, EditOptions, require_sound_step
+from bench.models.fitted import Fitted
+from bench.models.objective import Curvature
+from bench.options import Range, option
+
+
+@dataclass(frozen=True)
+class ScifOptions(EditOptions):
+    label: float = option(0.5, "the forgotten pairs' soft target", at_least=0, at_most=1)
+    damping: float = option(5.0, "λ, per user", above=0, tune=Range(0.1, 100, log=True))
+    step: float = option(1.0, "multiplies the step", tune=Range(0.1, 2, log=True))
+    iterations: int = option(4, "CG iterations for each user", at_least=1, tune=Range(1, 8))
+    negatives: int = option(64, "negatives per forgotten pair", at_least=1)
+    hessian_negatives: int = option(1, "negatives per pair in H", at_least=1, tune=(1, 2, 4))
+
+
+class SCIF(EditingMethod[ScifOptions]):
+    """An influence step on the requesting users' vectors alone, towards a neutral label."""
+
+    name = "scif"
+    label = "SCIF"
+    Options = ScifOptions
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        model, options, train = self.iterative, self.options, request.train
+        theta, objective = model.parameters(fitted), model.objective(train)
+        key, users = hashing.key(self.seed, "scif"), np.unique(request.pairs.users)
+        terms = objective.terms(request.pairs, options.negatives, key)
+        gradient = objective.gradient(theta, terms) - objective.gradient(
+            theta, terms, options.label
+        )
+        own = objective.terms(train.take(train.of_users(users)), options.hessian_negatives, ~key)
+        # With the items fixed, a factorisation's block is its Gauss-Newton form already.
+        hessian = objective.curvature(theta, own, gauss_newton=True)
+        # A neutral user is at most their own length away; the linear step can go far beyond.
+        lengths = np.linalg.norm(model.tables(theta, train)[0][users], axis=1)
+        step = options.step * clipped(self._solve(hessian, gradient, users, train), lengths)
+        require_sound_step(theta, step, "Raise scif.damping.")
+        model.tables(theta, train)[0][users] += step
+        return model.with_parameters(theta, retained)
+
+    def _solve(
+        self, hessian: Curvature, gradient: Floats, users: Ints, data: Interactions
+    ) -> Floats:
+        """Every user's d × d system at once: conjugate gradients with a step size for each."""
+
+        def rows(flat: Floats) -> Floats:
+            return self.iterative.tables(flat, data)[0]
+
+        def dots(a: Floats, b: Floats) -> Floats:
+            sums: Floats = np.einsum("nd,nd->n", a, b)
+            return np.maximum(sums, 1e-30)[:, None]
+
+        residual = rows(gradient)[users]
+        step, direction, whole = np.zeros_like(residual), residual.copy(), np.zeros_like(gradient)
+        for _ in range(self.options.iterations):
+            rows(whole)[users] = direction
+            bent = rows(hessian.product(whole))[users] + self.options.damping * direction
+            size = dots(residual, residual)
+            rate = size / dots(direction, bent)
+            step += rate * direction
+            residual -= rate * bent
+            direction = residual + dots(residual, residual) / size * direction
+        return step

@@ -1,0 +1,73 @@
+import pytest
+import yaml
+
+from bench.cli.composing import compose_sweep
+from bench.cli.main import main
+from bench.runs.scenario import Workbench
+
+SMALL = ["synthetic.users=300", "synthetic.items=300", "synthetic.interactions=12000", "--seeds=1"]
+PLUGIN = """
+from dataclasses import dataclass
+from bench.method import Method
+from bench.models.fitted import Factors
+from bench.options import Range, option
+
+@dataclass
+class BlendOptions:
+    share: float = option(0.1, "of the way to the retrained model", tune=Range(0, 2))
+
+class Blend(Method):
+    name = "blend"
+    Options = BlendOptions
+
+    def unlearn(self, fitted, request, retained):
+        tables = zip(fitted.vectors(), self.model.fit(retained).vectors())
+        return Factors(*(a + self.options.share * (b - a) for a, b in tables))
+"""
+
+
+@pytest.fixture
+def tune(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "blend.py").write_text(PLUGIN)
+    return lambda *more: main(
+        ["tune", "plugins=[blend.py]", "method=blend", "forget_ratio=0.01", *SMALL, *more]
+    )
+
+
+def test_it_finds_a_planted_optimum_without_test_data_and_writes_a_preset(tune, monkeypatch):
+    specs, scenario = [], Workbench.scenario
+    monkeypatch.setattr(
+        Workbench, "scenario", lambda self, spec: specs.append(spec) or scenario(self, spec)
+    )
+    assert tune("--trials=25", "--quality=0.2") == 0
+    assert {(spec.evaluate_on, spec.seed) for spec in specs} == {("valid", 100)}
+    (config,) = compose_sweep(["experiment=tuned_blend"], False, ".").configs
+    assert config["blend.share"] == pytest.approx(1, abs=0.1)
+    assert tune("--trials=1") == 2  # The preset is not overwritten unasked.
+
+
+def test_bounds_decide_the_winner(tune, tmp_path):
+    assert (
+        tune("--trials=15", "--quality=0.2", "--require=influence_removed<=0.6", "--write=p.yaml")
+        == 0
+    )
+    assert 0.3 < yaml.safe_load((tmp_path / "p.yaml").read_text())["blend"]["share"] < 0.62
+    assert tune("--trials=2", "--min-speedup=1e9") == 1
+    assert not (tmp_path / "experiment").exists()
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("seed=0", "seeds of its own"),
+        ("evaluate_on=test", "validation data"),
+        ("method=retrain", "no option left"),
+        ("blend.share=1", "no option left"),
+        ("method=ubpr,scif", "one value for method"),
+        ("--require=speed>=1", "Did you mean 'speedup'"),
+    ],
+)
+def test_bad_input_is_refused(tune, capsys, word, message):
+    assert tune(word) == 2
+    assert message in capsys.readouterr().err

@@ -1,0 +1,94 @@
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pytest
+
+from bench.errors import Unsupported
+from bench.method import Method
+from bench.models.fitted import Factors
+from bench.registry import Registry
+from bench.testing import CHECKS, Subject, check_method
+
+METHODS = [entry.name for entry in Registry().entries("method")]
+VARIANTS = [
+    ("sisa", {"slices": 3, "shards": 4}),
+    ("sisa", {"slices": 4, "unit": "interactions", "shards": 3}),
+    ("sisa", {"shards": 100, "slices": 2}),
+    ("receraser", {"unit": "items"}),
+    ("receraser", {"unit": "interactions"}),
+    ("receraser", {"aggregation": "mean"}),
+    ("ubpr", {"triples": "trained", "batch_pairs": 5, "preconditioner": "hutchinson"}),
+    ("ifru", {"neighbours": 0.2}),
+    ("svd_perturb", {"mode": "refine", "feedback": "explicit"}),
+]
+SHORT = {"receraser": {"shards": 2, "epochs": 1, "batches": 2}, "sisa": {"shards": 2, "slices": 2}}
+SHORT |= {"ultrare": {"shards": 2}, "ubpr_paper": {"iterations": 2}}
+
+
+@cache
+def subject(name):
+    return Subject(name)
+
+
+@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_conforms(name, check):
+    check(subject(name))
+
+
+@pytest.mark.parametrize(("name", "options"), VARIANTS, ids=str)
+def test_variants_conform(name, options):
+    check_method(name, options=options, model_options={} if "svd" in name else {"dim": 10})
+
+
+@pytest.mark.parametrize("model", ["wmf", "lightgcn"])
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "svd_perturb"])
+def test_every_method_conforms_on_other_models(name, model):
+    if model == "lightgcn":
+        pytest.importorskip("torch")
+    settings = {
+        "options": SHORT.get(name),
+        "model": model,
+        "model_options": {"dim": 8, "epochs": 2},
+    }
+    if name == "local_newton":
+        with pytest.raises(Unsupported, match="BPR's loss"):
+            check_method(name, **settings)
+    else:
+        check_method(name, **settings)
+
+
+class Faulty(Method):
+    """Does nothing, apart from its one fault."""
+
+    name = "faulty"
+
+    @dataclass
+    class Options:
+        fault: str = ""
+
+    def unlearn(self, fitted, request, retained):
+        users, items = fitted.vectors()
+        if self.options.fault == "inputs_untouched":
+            users.flags.writeable = True
+            users *= 2
+        change = {
+            "repeatable": np.random.default_rng().random(),
+            "empty_request": 0.5,
+            "sound_scores": np.nan,
+        }
+        return Factors(users * np.float32(change.get(self.options.fault, 1)), items)
+
+    def restore(self, arrays):
+        return Factors(arrays["users"].astype(np.float16).astype(np.float32), arrays["items"])
+
+
+class Pretender(Faulty):
+    exact = True
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_each_check_catches_its_fault(check):
+    with pytest.raises(AssertionError):
+        check(Subject(Pretender, {"fault": check.__name__}))
