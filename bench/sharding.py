@@ -1,7 +1,8 @@
 """What sharded methods share: a partition of the data, and a vote among the shards' models."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
@@ -78,15 +79,36 @@ def shard_memory(plain: int, count: int, unit: Unit, data: Interactions) -> int:
 
 
 def each_shard(
-    shards: Iterable[int], work: Callable[[int], T]
+    model: Model[Any], shards: Sequence[int], work: Callable[[int], T]
 ) -> tuple[dict[int, T], dict[str, Any]]:
-    """Each shard's result, and the notes that say which were trained and for how long."""
-    results, seconds = {}, []
-    for shard in shards:
+    """Each shard's result, and the notes that say which were trained and for how long.
+
+    A shard is small, so threads do better with a shard each than with a part of every shard.
+    """
+    import numba
+
+    threads = numba.get_num_threads()
+    # Numba's fallback layer must not be entered from two threads.
+    apart = (
+        model.concurrent and len(shards) > threads > 1 and numba.threading_layer() != "workqueue"
+    )
+
+    def timed(shard: int) -> tuple[T, float]:
         start = time.perf_counter()
-        results[shard] = work(shard)
-        seconds.append(time.perf_counter() - start)
-    return results, {"shards_retrained": list(results), "shard_seconds": seconds}
+        return work(shard), time.perf_counter() - start
+
+    start = time.perf_counter()
+    if apart:
+        with ThreadPoolExecutor(threads, initializer=numba.set_num_threads, initargs=(1,)) as pool:
+            done = list(pool.map(timed, shards))
+    else:
+        done = list(map(timed, shards))
+    notes = {
+        "shards_retrained": sorted(shards),
+        "slowest_shard_seconds": max((seconds for _, seconds in done), default=0.0),
+        "all_shards_seconds": time.perf_counter() - start,
+    }
+    return {shard: result for shard, (result, _) in zip(shards, done, strict=True)}, notes
 
 
 @dataclass(frozen=True)

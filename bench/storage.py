@@ -34,6 +34,11 @@ def user_cache() -> Path:
     return platformdirs.user_cache_path("rec-unlearn-bench")
 
 
+def kernel_folder() -> Path:
+    """Kernels suit one machine, so they are not kept with the models, which many may share."""
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache() / "kernels")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which becomes `path` in one step if the block ends well."""

@@ -31,7 +31,7 @@ class IfruOptions(EditOptions):
         tune=(0.0, 0.02, 0.1, 0.5),
     )
     damping: float = option(1e-6, "λ, as in UBPR", above=0, tune=Range(1e-8, 1e-4, log=True))
-    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 2.5))
+    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 3))
     iterations: int = option(4, "most CG iterations", at_least=1, tune=Range(1, 8))
     gauss_newton: bool = option(False, "drop the indefinite part of H", tune=(False, True))
     hessian_sample: float = option(

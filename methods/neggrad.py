@@ -23,7 +23,7 @@ class NegGradOptions(EditOptions):
     )
     clip: float = option(
         0.1,
-        "a row's longest step, over its table's typical length",
+        "a row's longest step, in typical row lengths",
         above=0,
         tune=Range(0.01, 1, True),
     )

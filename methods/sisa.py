@@ -22,6 +22,7 @@ class SisaOptions:
     slices: int = option(1, "slices per shard, each leaving a checkpoint", at_least=1)
     unit: Literal["users", "interactions"] = option("users", "what is dealt to shards and slices")
     epochs: int | None = option(None, "epochs per shard; by default the model's", at_least=1)
+    rate: float = option(2.0, "multiplies the model's learning rate in a shard", above=0)
 
 
 class SISA(Method[SisaOptions]):
@@ -46,7 +47,9 @@ class SISA(Method[SisaOptions]):
     def fit(self, train: Interactions) -> Fitted:
         partition, slices = self._partitions(train)
         shards, _ = each_shard(
-            range(partition.count), lambda shard: self._replay(train, partition, slices, shard, ())
+            self.model,
+            range(partition.count),
+            lambda shard: self._replay(train, partition, slices, shard, ()),
         )
         return Ensemble(list(shards.values()))
 
@@ -59,7 +62,7 @@ class SISA(Method[SisaOptions]):
             untouched = fitted.shards[shard].checkpoints[: in_slice[in_shard == shard].min()]
             return self._replay(retained, partition, slices, shard, untouched)
 
-        new, notes = each_shard(np.unique(in_shard).tolist(), replay)
+        new, notes = each_shard(self.model, np.unique(in_shard).tolist(), replay)
         return Ensemble([new.get(k, old) for k, old in enumerate(fitted.shards)]).noting(**notes)
 
     def restore(self, arrays: Arrays) -> Fitted:
@@ -95,7 +98,7 @@ class SISA(Method[SisaOptions]):
         for stage in range(len(done), slices.count):
             last = stage == slices.count - 1
             seen = pairs if last else pairs.take(slices.of_pairs(data, positions) <= stage)
-            schedule = Schedule(ends[stage], ends[stage + 1], ends[-1])
+            schedule = Schedule(ends[stage], ends[stage + 1], ends[-1], self.options.rate)
             states.append(self.iterative.train(seen, schedule, states[-1] if states else None))
         members = partition.members(shard, data.n_users)
         return Shard(states[-1], members, pairs.user_degrees > 0, tuple(states[:-1]))

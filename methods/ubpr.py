@@ -27,9 +27,9 @@ from bench.solver import conjugate_gradient
 @dataclass(frozen=True)
 class UbprOptions(EditOptions):
     damping: float = option(1e-6, "λ", above=0, tune=Range(1e-8, 1e-4, log=True))
-    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 2))
+    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 3))
     solver: Literal["cg", "diagonal"] = option("cg", "`diagonal` divides by Hutchinson's estimate")
-    iterations: int = option(3, "most CG iterations", at_least=1, tune=Range(1, 6))
+    iterations: int = option(3, "most CG iterations", at_least=1, tune=Range(1, 5))
     tolerance: float = option(1e-10, "relative residual at which CG stops", at_least=0)
     trust_radius: float = option(4.0, "longest step, in multiples of CG's first", at_least=1)
     preconditioner: Literal["ridge", "hutchinson", "none"] = option(

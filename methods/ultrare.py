@@ -29,6 +29,7 @@ class UltraReOptions:
     shards: int = option(10, "number of shards", at_least=1)
     rounds: int = option(10, "rounds of transport and new centroids", at_least=1)
     epochs: int | None = option(None, "epochs per shard; by default the model's", at_least=1)
+    rate: float = option(2.0, "multiplies the model's learning rate in a shard", above=0)
 
 
 class UltraRE(PlannedMethod[UltraReOptions]):
@@ -53,7 +54,9 @@ class UltraRE(PlannedMethod[UltraReOptions]):
 
     def fit_planned(self, train: Interactions, plan: Arrays) -> Fitted:
         partition = Partition("users", self.options.shards, plan["labels"])
-        trained = [self._train(train, partition, shard) for shard in range(partition.count)]
+        trained = each_shard(
+            self.model, range(partition.count), lambda shard: self._train(train, partition, shard)
+        )[0].values()
         return _Clustered(
             [s for s, _ in trained], np.array([w for _, w in trained]), partition.labels
         )
@@ -62,7 +65,9 @@ class UltraRE(PlannedMethod[UltraReOptions]):
         assert isinstance(fitted, _Clustered)
         partition = Partition("users", self.options.shards, fitted.labels)
         new, notes = each_shard(
-            partition.touched(request), lambda shard: self._train(retained, partition, shard)
+            self.model,
+            partition.touched(request),
+            lambda shard: self._train(retained, partition, shard),
         )
         shards, weights = list(fitted.shards), fitted.weights.copy()
         for number, (shard, weight) in new.items():
@@ -77,7 +82,7 @@ class UltraRE(PlannedMethod[UltraReOptions]):
         """Only a user's own shard scores them, so each weight can be fitted on its own."""
         pairs, _ = partition.part(data, shard)
         epochs = self.options.epochs or self.iterative.epochs
-        fitted = self.iterative.train(pairs, Schedule.whole(epochs))
+        fitted = self.iterative.train(pairs, Schedule(0, epochs, epochs, self.options.rate))
         key = hashing.key(self.seed, "weights")
         sample = sample_pairs(pairs, _WEIGHT_TRIPLES, key)
         negatives = draw_negatives(pairs, sample.users, sample.items, 1, key)[:, 0]

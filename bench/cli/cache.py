@@ -8,6 +8,7 @@ from bench.cli import console
 from bench.data.dataset import Folders
 from bench.errors import InputError
 from bench.runs import pruning
+from bench.storage import kernel_folder
 
 _SECONDS = {"m": 60.0, "h": 3600.0, "d": 86400.0, "w": 7 * 86400.0}
 _BYTES = {"b": 1.0, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
@@ -29,7 +30,7 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     max_age = _quantity("--older-than", args.older_than, _SECONDS, "12h or 30d")
     max_size = _quantity("--max-size", args.max_size, _BYTES, "500MB or 2GB")
-    cache, kernels = Folders.choose(cache=args.cache_dir).cache, pruning.kernel_folder()
+    cache, kernels = Folders.choose(cache=args.cache_dir).cache, kernel_folder()
     if args.cache_dir and not cache.is_dir():
         raise InputError(f"The cache folder {cache} does not exist.")
     if args.prune or args.all or max_age is not None or max_size is not None:

@@ -1,14 +1,15 @@
 """Numba decorators that keep their functions' types, and whose cache cannot go stale."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import caching
 
 from bench.hashing import digest
-from bench.storage import user_cache
+from bench.kernels.checksums import CheckedFiles
+from bench.storage import kernel_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,18 +19,18 @@ prange = cast(Callable[[int], range], numba.prange)
 # Numba watches only the file that defines a kernel. Kernels call across files only into this
 # package, so a cache folder per state of the package covers the rest.
 _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "hashing.py"]
-_CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache() / "kernels") / digest(
-    *(source.read_bytes() for source in _SOURCES)
-)
+_CACHE = kernel_folder() / digest(*(source.read_bytes() for source in _SOURCES))
 
 
 def _compiler(**flags: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+        # Numba reads both as it decorates, so other libraries' kernels are not affected.
+        usual = numba.config.CACHE_DIR, caching.IndexDataCacheFile
+        numba.config.CACHE_DIR, caching.IndexDataCacheFile = str(_CACHE), CheckedFiles
         try:
             return cast(F, numba.njit(nogil=True, error_model="numpy", **flags)(function))
         finally:
-            numba.config.CACHE_DIR = usual
+            numba.config.CACHE_DIR, caching.IndexDataCacheFile = usual
 
     return decorate
 

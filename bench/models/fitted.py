@@ -24,7 +24,7 @@ class Fitted(ABC):
     """
 
     #: What happened while this state was made (iterations, shards retrained), as JSON values.
-    #: `shard_seconds`, the time of each retrained shard, gives the measure `parallel_seconds`.
+    #: `slowest_shard_seconds` and `all_shards_seconds` give the measure `parallel_seconds`.
     notes: Mapping[str, Any] = MappingProxyType({})
 
     @property

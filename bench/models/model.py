@@ -41,6 +41,8 @@ class Model(Plugin[OptionsT], ABC):
     #: False for vectors that were trained elsewhere: `fit` only hands them back, so there is no
     #: twin, and only methods that edit a model apply.
     can_train: ClassVar[bool] = True
+    #: Whether several fits may run in threads at once, with the same bits as one by one.
+    concurrent: ClassVar[bool] = False
 
     def __init__(self, options: OptionsT | None = None, seed: int = 0, device: str = "cpu") -> None:
         super().__init__(options)

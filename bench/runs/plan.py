@@ -147,7 +147,7 @@ def _planned(
 
 
 def check_method(method: Method[Any], train: Interactions, here: bool) -> None:
-    """`check_run` for training data that is not part of a scenario."""
+    """Raise `Unsupported` or `InputError`. Memory and devices count only if it runs `here`."""
     model = method.model
     if device_kind(model.device) not in model.devices:
         raise InputError(

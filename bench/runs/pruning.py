@@ -1,6 +1,5 @@
 """What the caches hold, and which of it can go. Only files with the caches' own names count."""
 
-import os
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from bench.storage import leftovers, user_cache
+from bench.storage import leftovers
 
 Kind = Literal["models", "data", "kernels", "leftovers"]
 _DIGEST = re.compile(r"[0-9a-f]{16,}")
@@ -28,11 +27,6 @@ class Entry:
     size: int
     #: When it was last used, in seconds since the epoch.
     used: float
-
-
-def kernel_folder() -> Path:
-    """Kernels suit one machine, so they are not kept with the models, which many may share."""
-    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache() / "kernels")
 
 
 def entries(cache: Path, kernels: Path) -> list[Entry]:

@@ -135,9 +135,9 @@ class _Run:
         unlearned, seconds = clock.timed(call, steady)
         self._seconds.append(seconds)
         self._users_reset += unlearned.notes.get("users_reset", 0)
-        if serial := unlearned.notes.get("shard_seconds", []):
-            slowest = min(max(serial), seconds)
-            self._parallel.append(max(seconds - sum(serial), 0) + slowest)
+        if slowest := unlearned.notes.get("slowest_shard_seconds"):
+            rest = max(seconds - unlearned.notes["all_shards_seconds"], 0)
+            self._parallel.append(min(rest + slowest, seconds))
         return unlearned
 
     def _measure_progress(

@@ -157,9 +157,6 @@ def serve() -> None:
 
 
 def _work(setup: dict[str, Any], jobs: "queue.Queue[str | None]", answers: IO[str]) -> None:
-    from bench.runs.kernel_cache import check_cached_kernels
-
-    check_cached_kernels()  # Before any kernel is imported.
 
     from bench.registry import Registry
     from bench.runs.clock import reset_peak_memory

@@ -26,8 +26,8 @@ def summarise(results: Results, published: dict[str, Any]) -> Summary:
     notes = [
         "Full ranking. Means over seeds, with 95% intervals. RecEraser is exact only given its "
         "partition.",
-        "epochs=None is a method's default: the model's for SISA, three times as many for "
-        "RecEraser. With shards of interactions both have 60.",
+        "epochs=None is a method's default: the model's for SISA, 2.5 times as many for "
+        "RecEraser. With shards of interactions both have 50.",
     ]
     return Summary(
         "RecEraser, reproduced",

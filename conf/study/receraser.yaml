@@ -5,7 +5,7 @@ sweeps:
     dataset: ml-1m-receraser
     method: sisa,receraser
     # Both at the model's epochs per shard, and at RecEraser's.
-    sisa.epochs: null,60
+    sisa.epochs: null,50
     receraser.epochs: null,20
     seed: 0,1,2
   # The authors' own choice of partition, and SISA dealt in the same way.
@@ -13,7 +13,7 @@ sweeps:
     dataset: ml-1m-receraser
     method: sisa,receraser
     sisa.unit: interactions
-    sisa.epochs: 60
+    sisa.epochs: 50
     receraser.unit: interactions
     receraser.rounds: 10
     seed: 0

@@ -10,7 +10,7 @@ sweeps:
   equal_budget:
     dataset: ml-1m,pinterest
     method: sisa,receraser
-    sisa.epochs: null,60
+    sisa.epochs: null,50
     forget_ratio: 0.0002
     seed: 0,1,2
   users:

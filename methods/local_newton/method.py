@@ -12,6 +12,8 @@ other rows giving way. A row that moves far is re-linearised.
 
 from dataclasses import dataclass
 
+import numba
+
 from bench import hashing
 from bench.data.interactions import Interactions
 from bench.data.request import Request
@@ -30,9 +32,9 @@ class LocalNewtonOptions(EditOptions):
     item_gain: float = option(1.15, "multiplies the items' steps", at_least=0, tune=Range(0.7, 1.9))
     user_damping: float = option(0.5, "added to a user's block", above=0, tune=Range(0.1, 2, True))
     item_damping: float = option(0.5, "added to an item's block", above=0, tune=Range(0.1, 2, True))
-    pool: int = option(512, "items that stand for all negatives", at_least=8, at_most=32000)
-    samples: int = option(128, "triples behind a row's block", at_least=8, at_most=2**20)
-    iterations: int = option(5, "CG iterations per Newton step", at_least=1)
+    pool: int = option(256, "items that stand for all negatives", at_least=8, at_most=32000)
+    samples: int = option(80, "triples behind a row's block", at_least=8, at_most=2**20)
+    iterations: int = option(3, "CG iterations per Newton step", at_least=1)
     newton_steps: int = option(4, "most Newton steps for a row that moves far", at_least=1)
 
 
@@ -64,6 +66,7 @@ class LocalNewton(EditingMethod[LocalNewtonOptions]):
             Side(reg, options.item_gain, options.item_damping, *effort),
             draw_pool(items, request.train.item_starts, options.pool, key),
             key,
+            numba.get_num_threads(),
         )
         require_finite("The step", new_users, new_items, advice="Raise the dampings.")
         dim = users.base.shape[1]

@@ -16,17 +16,17 @@ from bench.data.request import Request
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import below, mix
-from bench.kernels.membership import contains
+from bench.kernels.search import contains
 from bench.kernels.simd import LANES, add_scaled, dot, load, splat, store
 from bench.models.patched import Table
 
-_LANES_OF_WORK = 16
 #: The share of the pool that is drawn uniformly; the rest is drawn by popularity.
 _UNIFORM = 0.25
 #: A step that changes the margins by less than this, in the mean square, needs no second one.
 _LINEAR = 0.5
 #: An item that loses this share of its pairs moves far, and gets so many times the samples.
 _FAR, _MORE = 0.25, 8
+_AHEAD = 6
 
 
 class Graph(NamedTuple):
@@ -110,18 +110,19 @@ def move_rows(
     item_side: Side,
     pool: Pool,
     key: np.uint64,
+    threads: int,
 ) -> tuple[Floats, Floats]:
-    """The new, padded vectors of the request's users and items."""
+    """The new, padded vectors of the request's users and items; threads change no bit."""
     width = pool.vectors.shape[1]
     new_users = np.empty((len(forgotten.users), width), np.float32)
     new_items = np.empty((len(forgotten.items), width), np.float32)
     # For each pair, its gradient on the item's row: [0] × the user's vector + [1] × the item's.
     pulls = np.empty((len(forgotten.pair_users), 2), np.float32)
-    lanes = min(_LANES_OF_WORK, len(new_users))
+    lanes = min(threads, len(new_users))
     for lane in prange(lanes):
         rows = np.arange(np.int64(lane), len(new_users), lanes)
         _move_users(rows, users, items, graph, forgotten, user_side, pool, key, pulls, new_users)
-    lanes = min(_LANES_OF_WORK, len(new_items))
+    lanes = min(threads, len(new_items))
     for lane in prange(lanes):
         rows = np.arange(np.int64(lane), len(new_items), lanes)
         _move_items(rows, users, items, graph, forgotten, item_side, key, pulls, new_items)
@@ -142,6 +143,17 @@ def _fetch(table: Table, row: int, into: Floats, place: int) -> None:
         store(into, at + chunk * LANES, load(source, start + chunk * LANES))
     for column in range(dim // LANES * LANES, dim):
         into[place, column] = source[start // dim, column]
+
+
+@inlined
+def _fetch_all(table: Table, rows: Ints, count: int, into: Floats) -> None:
+    """Copy many rows, each asked for some time before it is needed."""
+    dim = table.base.shape[1]
+    for at in range(-_AHEAD, count):
+        if at + _AHEAD < count:
+            simd.prefetch_row(table.base, rows[at + _AHEAD] * dim, dim)
+        if at >= 0:
+            _fetch(table, rows[at], into, at)
 
 
 @inlined
@@ -219,7 +231,7 @@ def _move_users(
 ) -> None:
     width, size = moved.shape[1], len(pool.vectors)
     sample = _new_sample(side.samples, width)
-    kept = _new_sample(side.samples, width)
+    kept, chosen = _new_sample(side.samples, width), np.empty(side.samples, np.int64)
     rows = np.zeros((3, width), np.float32)  # The user, the gradient, and one item.
     numbers = np.zeros((3, len(pool.weights) + LANES), np.float32)
     free, scores, forces = numbers[0], numbers[1], numbers[2]
@@ -244,8 +256,9 @@ def _move_users(
         for point in range(min(len(own), side.samples)):
             item = own[int((point + offset) * stride)]
             if not contains(forgotten.pair_items, first, last, item):
-                _fetch(items, item, kept.features, n_kept)
+                chosen[n_kept] = item
                 n_kept += 1
+        _fetch_all(items, chosen, n_kept, kept.features)
         retained = len(own) - (last - first)
         for place in range(n_kept):
             kept.margins[place] = dot(rows, 0, kept.features, place * width, width)
@@ -347,6 +360,7 @@ def _move_items(
 ) -> None:
     """An item is the positive in its holders' triples, and a negative in everyone else's."""
     width, n_items, n_pairs = moved.shape[1], len(items.base), len(graph.users)
+    dim = items.base.shape[1]
     starts, usual = graph.user_starts, _new_sample(side.samples + side.samples // 2, width)
     who = np.empty(_MORE * len(usual.features), np.int64)
     partners = np.empty_like(who)
@@ -378,6 +392,11 @@ def _move_items(
             who[at], partners[at] = graph.users[position], graph.items[position]
         count, ridge = 0, float(len(holders) - len(pairs))
         for at in range(as_positive + others):
+            low, high = starts[who[at]], starts[who[at] + 1]
+            share = ((partners[at] if at < as_positive else item) + 0.5) / n_items
+            simd.prefetch(graph.items, (low + high) // 2)
+            simd.prefetch(graph.items, low + int(share * (high - low)))
+        for at in range(as_positive + others):
             user, partner, positive = who[at], partners[at], at < as_positive
             owned = contains(
                 graph.items, starts[user], starts[user + 1], partner if positive else item
@@ -389,9 +408,9 @@ def _move_items(
             who[count], partners[count] = user, partner
             sample.weights[count] = weight if positive else -weight
             count += valid
+        _fetch_all(users, who, count, sample.features)
         for at in range(count):
-            _fetch(users, who[at], sample.features, at)
-        for at in range(count):
+            simd.prefetch_row(items.base, partners[min(at + _AHEAD, count - 1)] * dim, dim)
             _fetch(items, partners[at], rows, 2)
             ours = dot(sample.features, at * width, rows, 0, width)
             sample.margins[at] = ours - dot(sample.features, at * width, rows, 2 * width, width)

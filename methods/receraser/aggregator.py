@@ -24,16 +24,17 @@ from bench.options import option
 from bench.sharding import Shard
 
 _BLOCKS = 16
-_BETAS, _EPSILON = (0.9, 0.999), 1e-8
+#: Adam's, with a short memory, as training has few steps.
+_BETAS, _EPSILON = (0.7, 0.95), 1e-8
 
 
 @dataclass(frozen=True)
 class AggregatorOptions:
     aggregator_epochs: int = option(4, "the aggregator's passes over the data", at_least=1)
-    batches: int = option(32, "hashed batches per pass", at_least=1, at_most=65535)
+    batches: int = option(24, "hashed batches per pass", at_least=1, at_most=65535)
     negatives: int = option(4, "the aggregator's negatives per pair", at_least=1)
     learning_rate: float = option(0.02, "first Adam rate; it falls linearly to 0", above=0)
-    reg: float = option(0.01, "BPR's L2 weight on the aggregated vectors", at_least=0)
+    reg: float = option(0.012, "BPR's L2 weight on the aggregated vectors", at_least=0)
     transfer_reg: float = option(1e-5, "L2 weight on W and b", at_least=0)
 
 

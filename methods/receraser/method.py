@@ -1,9 +1,9 @@
 """RecEraser: balanced shards of similar units, and a learned aggregation of their vectors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from bench.sharding import (
 from .aggregator import AggregatorOptions, Entries, aggregate
 
 #: A shard has few pairs per item, and needs more passes than the whole data does.
-_EPOCH_FACTOR = 3
+_EPOCH_FACTOR = 2.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class RecEraserOptions(AggregatorOptions):
     unit: Literal["users", "items", "interactions"] = option("users", "what is partitioned")
     capacity: float = option(1.2, "a shard's room, in multiples of an equal share", at_least=1)
     rounds: int = option(50, "most rounds of the partition", at_least=1)
-    epochs: int | None = option(None, "epochs per shard; by default 3 × the model's", at_least=1)
+    epochs: int | None = option(None, "epochs per shard; else 2.5 × the model's", at_least=1)
+    rate: float = option(2.0, "multiplies the model's learning rate in a shard", above=0)
     aggregation: Literal["attention", "mean"] = option("attention", "how vectors are combined")
 
 
@@ -94,17 +95,15 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
         if "pairs" in plan:
             labels = labels[np.searchsorted(plan["pairs"], train.codes)]
         partition = Partition(self.options.unit, self.options.shards, labels)
-        shards = [self._train(train, partition, shard) for shard in range(partition.count)]
-        return self._aggregate(train, shards, partition)
+        shards, _ = self._train_shards(train, partition, range(partition.count))
+        return self._aggregate(train, [shards[number] for number in sorted(shards)], partition)
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         assert isinstance(fitted, Aggregated)
         if not len(request):
             return fitted
         partition = fitted.partition.after(request)
-        new, notes = each_shard(
-            fitted.partition.touched(request), lambda shard: self._train(retained, partition, shard)
-        )
+        new, notes = self._train_shards(retained, partition, fitted.partition.touched(request))
         shards = [new.get(number, old) for number, old in enumerate(fitted.shards)]
         return self._aggregate(retained, shards, partition).noting(**notes)
 
@@ -113,10 +112,19 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
         shards = restore_shards(self.model, arrays)
         return Aggregated(arrays["users"], arrays["items"], shards, partition)
 
+    def _train_shards(
+        self, data: Interactions, partition: Partition, which: Iterable[int]
+    ) -> tuple[dict[int, Shard], dict[str, Any]]:
+        # Similar users are similarly active, so sizes differ: threads finish together if the
+        # largest shards go first.
+        sizes = np.bincount(partition.of_pairs(data), minlength=partition.count)
+        order = sorted(which, key=lambda shard: -sizes[shard])
+        return each_shard(self.model, order, lambda shard: self._train(data, partition, shard))
+
     def _train(self, data: Interactions, partition: Partition, shard: int) -> Shard:
         pairs, _ = partition.part(data, shard)
-        epochs = self.options.epochs or _EPOCH_FACTOR * self.iterative.epochs
-        fitted = self.iterative.train(pairs, Schedule.whole(epochs))
+        epochs = self.options.epochs or round(_EPOCH_FACTOR * self.iterative.epochs)
+        fitted = self.iterative.train(pairs, Schedule(0, epochs, epochs, self.options.rate))
         return Shard(fitted, partition.members(shard, data.n_users), pairs.user_degrees > 0)
 
     def _aggregate(self, data: Interactions, shards: list[Shard], partition: Partition) -> Fitted:

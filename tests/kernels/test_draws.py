@@ -6,7 +6,6 @@ from scipy import stats
 from bench import hashing
 from bench.data.interactions import Interactions
 from bench.kernels.draws import below, mix
-from bench.kernels.membership import Owned, has
 from bench.kernels.negatives import draw_negatives
 from bench.kernels.sampling import sample_pairs
 
@@ -14,11 +13,6 @@ from bench.kernels.sampling import sample_pairs
 @numba.njit
 def compiled_integers(key, bound, count):
     return [below(mix(mix(key, 7), subject), bound) for subject in range(count)]
-
-
-@numba.njit
-def table_of(owned, n_users):
-    return [[has(owned, user, item) for item in range(owned.n_items)] for user in range(n_users)]
 
 
 def test_a_draw_is_splitmix64():
@@ -38,19 +32,6 @@ def test_draws_have_their_distributions():
     grid = hashing.key(1), np.arange(150)[:, None], np.arange(150)
     assert stats.kstest(hashing.uniform(*grid).ravel(), "uniform").pvalue > 0.01
     assert stats.kstest(hashing.normal(*grid).ravel(), "norm").pvalue > 0.01
-
-
-def test_membership_is_exact_for_sparse_and_dense_users():
-    dense = np.random.default_rng(0).random((5, 3000)) < np.c_[[0, 0.001, 0.01, 0.3, 1]]
-    data = Interactions.from_rows(*np.nonzero(dense), *dense.shape)
-    assert np.array_equal(table_of(Owned.of(data), 5), dense)
-
-
-def test_membership_memory_follows_the_pairs():
-    rows = np.arange(200_000)
-    assert (
-        Owned.of(Interactions.from_rows(rows, rows, 200_000, 200_000)).words.nbytes == 8 * 200_000
-    )
 
 
 @pytest.mark.parametrize("owned", [1, 50, 97])

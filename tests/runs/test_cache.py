@@ -13,15 +13,14 @@ from bench.runs import cache
 from bench.runs.scenario import Workbench
 
 KERNEL = """
-from bench.runs.kernel_cache import check_cached_kernels
-check_cached_kernels()
-import numba, pathlib
+import pathlib
+from bench.kernels import compiling
 
 def double(x):
     return 2 * x
 
 def hit():
-    kernel = numba.njit(cache=True)(double)
+    kernel = compiling.kernel(double)
     assert kernel(21) == 42
     return bool(kernel.stats.cache_hits)
 

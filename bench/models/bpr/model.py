@@ -23,7 +23,7 @@ class BprOptions:
     epochs: int = option(20, "passes over the data; fixed, as a twin needs", at_least=1)
     learning_rate: float = option(0.05, "first SGD rate; it falls linearly to 0", above=0)
     reg: float = option(0.01, "L2 weight on each vector of a triple", at_least=0)
-    negatives: int = option(4, "uniform negatives per positive", at_least=1, at_most=1024)
+    negatives: int = option(4, "uniform negatives per positive", at_least=1, at_most=256)
     fixed_negatives: bool = option(False, "use the same negatives in every epoch")
     init_std: float = option(0.05, "standard deviation of the initial vectors", above=0)
     groups: int = option(8, "user and item groups: most threads used", at_least=1, at_most=128)
@@ -38,6 +38,7 @@ class BPR(IterativeModel[BprOptions]):
     name = "bpr"
     label = "BPR"
     Options = BprOptions
+    concurrent = True
     on_other_devices = "bpr_torch"
 
     @property
@@ -53,7 +54,8 @@ class BPR(IterativeModel[BprOptions]):
 
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
         from bench.kernels.simd import padded
-        from bench.models.bpr.training import Trainer
+        from bench.models.bpr.ordering import Epoch
+        from bench.models.bpr.training import run_epoch
 
         if start is None:
             users = self._initial("user", np.arange(data.n_users))
@@ -61,12 +63,12 @@ class BPR(IterativeModel[BprOptions]):
         else:
             users, items = map(padded, start.vectors())
         options = self.options
-        trainer = Trainer(data, self.groups(data), options.negatives)
-        first_rate = options.learning_rate * schedule.rate
+        groups, first_rate = self.groups(data), options.learning_rate * schedule.rate
+        plan = Epoch(data, groups, options.negatives)
         for epoch in range(schedule.start, schedule.stop):
-            progress = (epoch + (np.arange(trainer.groups) + 0.5) / trainer.groups) / schedule.total
-            rates = first_rate * (1 - progress)
-            trainer.run_epoch(users, items, *self.keys(epoch), rates, options.reg)
+            plan.arrange(*self.keys(epoch))
+            rates = first_rate * (1 - (epoch + (np.arange(groups) + 0.5) / groups) / schedule.total)
+            run_epoch(users, items, plan.steps, plan.cells, rates, options.reg)
         require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
         fitted = Factors(users[:, : self.dim], items[:, : self.dim])
         saturated = int((data.user_degrees == data.n_items).sum())

@@ -16,15 +16,17 @@ import numpy as np
 from bench.arrays import Array, Floats, Ints, Mask
 from bench.data.interactions import Interactions
 from bench.kernels import simd
-from bench.kernels.compiling import kernel, prange, threaded
+from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.simd import LANES, fma, load, splat, store
+from bench.models.bpr.ordering import Epoch
 from bench.models.objective import Curvature, Objective, Terms
 
 if TYPE_CHECKING:
     from bench.models.bpr.model import BPR
 
 _GRADIENT, _GAUSS_NEWTON, _HESSIAN = range(3)
-_BATCH = 16
+_BATCH = 8
+_CHOSEN = 1024
 _MOST_BLOCKS = 8
 
 
@@ -35,12 +37,13 @@ class BprObjective(Objective):
         self.triple_reg = model.options.reg
 
     def trained_terms(self, pairs: Interactions) -> Terms:
-        from bench.models.bpr.training import Trainer
-
-        model = self._model
-        trainer = Trainer(self.data, model.groups(self.data), model.options.negatives)
-        keys = (model.keys(epoch)[1] for epoch in range(model.epochs))
-        drawn = [trainer.negatives(pairs.users, pairs.items, key) for key in keys]
+        # A pair's draws depend on its user's items alone.
+        model, own = self._model, self.data.take(self.data.of_users(np.unique(pairs.users)))
+        plan, drawn = Epoch(own, model.groups(own), model.options.negatives), []
+        at = own.find(pairs.users, pairs.items)
+        for epoch in range(model.epochs):
+            plan.arrange(*model.keys(epoch))
+            drawn.append(plan.negatives_by_pair()[at])
         return Terms(pairs.users, pairs.items, np.hstack(drawn))
 
     def gradient(self, theta: Floats, terms: Terms, label: float = 1.0) -> Floats:
@@ -167,74 +170,110 @@ def _sum_block(
     width = rows.shape[1]
     for at in range(item_sums.size // LANES):
         store(item_sums, at * LANES, splat(0))
-    batch, scratch = np.empty((_BATCH + 1, 3), np.int64), np.zeros((2, _BATCH), np.float32)
+    chosen, scratch = np.empty((_CHOSEN + 1, 3), np.int64), np.zeros((2, _BATCH), np.float32)
     size = 0
     for pair in range(len(users)):
-        u, i = np.int64(users[pair]), n_users + items[pair]
+        u, i = np.uint64(users[pair]), np.uint64(n_users + items[pair])
         for slot in range(negatives.shape[1]):
-            j = n_users + negatives[pair, slot]
-            batch[size, 0], batch[size, 1], batch[size, 2] = u * width, i * width, j * width
-            size += (j >= n_users) & (moves[u] | moves[i] | moves[j])
-            if size == _BATCH:
-                _coefficients(rows, direction, batch, size, mode, label, scale, scratch)
-                _scatter(rows, direction, batch, size, mode, scratch, n_users, user_sums, item_sums)
+            j, at = n_users + negatives[pair, slot], np.uint64(size)
+            chosen[at, 0], chosen[at, 1], chosen[at, 2] = u, i, j
+            size += (j >= n_users) & (moves[u] | moves[i] | moves[np.uint64(j)])
+            if size == _CHOSEN or (pair == len(users) - 1 and slot == negatives.shape[1] - 1):
+                # With the default width as a constant, the compiler unrolls the loops over a row.
+                if width == 64:
+                    _sum(
+                        rows,
+                        direction,
+                        user_sums,
+                        item_sums,
+                        64,
+                        n_users,
+                        chosen,
+                        size,
+                        mode,
+                        label,
+                        scale,
+                        scratch,
+                    )
+                else:
+                    _sum(
+                        rows,
+                        direction,
+                        user_sums,
+                        item_sums,
+                        width,
+                        n_users,
+                        chosen,
+                        size,
+                        mode,
+                        label,
+                        scale,
+                        scratch,
+                    )
                 size = 0
-    _coefficients(rows, direction, batch, size, mode, label, scale, scratch)
-    _scatter(rows, direction, batch, size, mode, scratch, n_users, user_sums, item_sums)
 
 
-@kernel
-def _coefficients(
+@inlined
+def _sum(
     rows: Floats,
     v: Floats,
-    batch: Ints,
+    user_sums: Floats,
+    item_sums: Floats,
+    width: int,
+    n_users: int,
+    chosen: Ints,
     size: int,
     mode: int,
     label: float,
     scale: float,
-    out: Floats,
+    scratch: Floats,
 ) -> None:
-    """Leave each triple's a in `out[0]`, and its b in `out[1]`."""
-    for triple in range(size):
-        u, i, j = batch[triple, 0], batch[triple, 1], batch[triple, 2]
-        x = by_user = by_items = splat(0)
-        for chunk in range(rows.shape[1] // LANES):
-            k = chunk * LANES
-            p, d = load(rows, u + k), load(rows, i + k) - load(rows, j + k)
-            x = fma(p, d, x)
-            by_user = fma(load(v, u + k), d, by_user)
-            by_items = fma(p, load(v, i + k) - load(v, j + k), by_items)
-        out[0, triple], out[1, triple] = simd.total(by_user + by_items), simd.total(x)
-    for k in range(0, _BATCH, LANES):
-        s = simd.sigmoid_of_minus(load(out, _BATCH + k))
-        a = splat(1 - label) - s if mode == _GRADIENT else s * (splat(1) - s) * load(out, k)
-        store(out, k, a * splat(scale))
-        store(out, _BATCH + k, s * splat(-scale))
+    """A batch at a time: margins and their changes, then a and b for all at once, then the sums.
+
+    Items come in no order, so their rows are fetched ahead.
+    """
+    first_item = n_users * width
+    for first in range(0, size, _BATCH):
+        count = min(_BATCH, size - first)
+        for triple in range(count):
+            u, i, j = _offsets(chosen, first + triple, width)
+            simd.prefetch_row(item_sums, i - first_item, width)
+            simd.prefetch_row(item_sums, j - first_item, width)
+            x = by_user = by_items = splat(0)
+            for chunk in range(width // LANES):
+                k = chunk * LANES
+                p, d = load(rows, u + k), load(rows, i + k) - load(rows, j + k)
+                x = fma(p, d, x)
+                if mode != _GRADIENT:
+                    by_user = fma(load(v, u + k), d, by_user)
+                    by_items = fma(p, load(v, i + k) - load(v, j + k), by_items)
+            scratch[0, triple], scratch[1, triple] = simd.total(by_user + by_items), simd.total(x)
+        for k in range(0, _BATCH, LANES):
+            s = simd.sigmoid_of_minus(load(scratch, _BATCH + k))
+            a = splat(1 - label) - s if mode == _GRADIENT else s * (splat(1) - s) * load(scratch, k)
+            store(scratch, k, a * splat(scale))
+            store(scratch, _BATCH + k, s * splat(-scale))
+        for triple in range(count):
+            _, i, j = _offsets(chosen, min(first + triple + _BATCH, size - 1), width)
+            simd.prefetch_row(rows, i, width)
+            simd.prefetch_row(rows, j, width)
+            simd.prefetch_row(v, i, width)
+            simd.prefetch_row(v, j, width)
+            u, i, j = _offsets(chosen, first + triple, width)
+            a, b = splat(scratch[0, triple]), splat(scratch[1, triple])
+            for chunk in range(width // LANES):
+                k = chunk * LANES
+                on_user = fma(a, load(rows, i + k) - load(rows, j + k), load(user_sums, u + k))
+                on_items = a * load(rows, u + k)
+                if mode == _HESSIAN:
+                    on_user = fma(b, load(v, i + k) - load(v, j + k), on_user)
+                    on_items = fma(b, load(v, u + k), on_items)
+                store(user_sums, u + k, on_user)
+                store(item_sums, i - first_item + k, load(item_sums, i - first_item + k) + on_items)
+                store(item_sums, j - first_item + k, load(item_sums, j - first_item + k) - on_items)
 
 
-@kernel
-def _scatter(
-    rows: Floats,
-    v: Floats,
-    batch: Ints,
-    size: int,
-    mode: int,
-    coefficients: Floats,
-    n_users: int,
-    user_sums: Floats,
-    item_sums: Floats,
-) -> None:
-    first_item = n_users * rows.shape[1]
-    for triple in range(size):
-        u, i, j = batch[triple, 0], batch[triple, 1], batch[triple, 2]
-        a, b = splat(coefficients[0, triple]), splat(coefficients[1, triple])
-        for chunk in range(rows.shape[1] // LANES):
-            k = chunk * LANES
-            on_user = fma(a, load(rows, i + k) - load(rows, j + k), load(user_sums, u + k))
-            on_items = a * load(rows, u + k)
-            if mode == _HESSIAN:
-                on_user = fma(b, load(v, i + k) - load(v, j + k), on_user)
-                on_items = fma(b, load(v, u + k), on_items)
-            store(user_sums, u + k, on_user)
-            store(item_sums, i - first_item + k, load(item_sums, i - first_item + k) + on_items)
-            store(item_sums, j - first_item + k, load(item_sums, j - first_item + k) - on_items)
+@inlined
+def _offsets(chosen: Ints, triple: int, width: int) -> tuple[int, int, int]:
+    at = np.uint64(triple)
+    return chosen[at, 0] * width, chosen[at, 1] * width, chosen[at, 2] * width

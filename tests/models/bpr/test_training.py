@@ -9,7 +9,7 @@ from bench import hashing
 from bench.data.interactions import Interactions
 from bench.errors import NumericalError
 from bench.models.bpr.model import BPR, BprOptions
-from bench.models.bpr.training import Trainer
+from bench.models.bpr.ordering import Epoch
 from bench.models.model import Schedule
 
 
@@ -22,26 +22,32 @@ def slow_sgd(model, data):
     """Plain float64 SGD over the triples that the kernel says it visits."""
     options = model.options
     p, q = (np.array(t, float) for t in model.train(data, Schedule(0, 0, 1)).vectors())
-    trainer = Trainer(data, model.groups(data), options.negatives)
+    count = model.groups(data)
+    plan = Epoch(data, count, options.negatives)
+
+    def sigmoids(step):
+        negatives = step[2:][step[2:] >= 0]
+        return negatives, expit((q[negatives] - q[step[1]]) @ p[step[0]])
+
     for epoch in range(options.epochs):
-        rounds = trainer.sequence(*model.keys(epoch))
-        assert sorted(data.find(*np.concatenate(rounds).T)) == list(range(len(data)))
-        for turn, pairs in enumerate(rounds):
-            done = (epoch + (turn + 0.5) / len(rounds)) / options.epochs
-            rate = options.learning_rate * (1 - done)
-            drawn = trainer.negatives(*pairs.T, model.keys(epoch)[1])
-            for (u, i), negatives in zip(pairs, drawn, strict=True):
-                for at in range(0, len(negatives), 4):
-                    js = negatives[at : at + 4]
-                    user, item = p[u].copy(), q[i].copy()
-                    for j, s in zip(js, expit((q[js] - item) @ user), strict=True):
-                        p[u] += rate * (s * (item - q[j]) - options.reg * user)
-                        q[i] += rate * (s * user - options.reg * item)
-                        q[j] -= rate * (s * user + options.reg * q[j])
+        plan.arrange(*model.keys(epoch))
+        visits = np.bincount(data.find(*plan.steps[:, :2].T), (plan.steps[:, 2:] >= 0).sum(axis=1))
+        assert visits.tolist() == [options.negatives] * len(data)
+        for turn, group in np.ndindex(count, count):
+            rate = options.learning_rate * (1 - (epoch + (turn + 0.5) / count) / options.epochs)
+            steps = plan.steps[slice(*plan.cells[group, (group + turn) % count :][:2])]
+            coming = sigmoids(steps[0])
+            for at, (u, i) in enumerate(steps[:, :2]):
+                now, coming = coming, sigmoids(steps[min(at + 1, len(steps) - 1)])
+                user, item = p[u].copy(), q[i].copy()
+                for j, s in zip(*now, strict=True):
+                    p[u] += rate * (s * (item - q[j]) - options.reg * user)
+                    q[i] += rate * (s * user - options.reg * item)
+                    q[j] -= rate * (s * user + options.reg * q[j])
     return p, q
 
 
-@pytest.mark.parametrize(("dim", "negatives"), [(16, 4), (5, 1), (12, 6)])
+@pytest.mark.parametrize(("dim", "negatives"), [(64, 4), (16, 4), (5, 1), (12, 6)])
 def test_kernel_equals_plain_sgd(dim, negatives):
     data, _ = random_pairs(20, 300, 0.1)
     model = BPR(BprOptions(dim=dim, epochs=3, negatives=negatives, init_std=0.3, reg=0.05))
@@ -52,10 +58,11 @@ def test_kernel_equals_plain_sgd(dim, negatives):
 @pytest.mark.parametrize("density", [0.01, 0.3, 0.95])
 def test_negatives_are_uniform_over_what_the_user_lacks(density):
     data, dense = random_pairs(4, 400, density)
-    trainer = Trainer(data, 3, 4)
+    plan = Epoch(data, 3, 4)
     counts = np.zeros(dense.shape)
     for epoch in range(int(40 / density)):
-        drawn = trainer.negatives(data.users, data.items, hashing.key(epoch))
+        plan.arrange(hashing.key(), hashing.key(epoch))
+        drawn = plan.negatives_by_pair()
         users = np.broadcast_to(data.users[:, None], drawn.shape)
         np.add.at(counts, (users[drawn >= 0], drawn[drawn >= 0]), 1)
     assert not counts[dense].any()
@@ -74,6 +81,15 @@ def test_threads_change_no_bit():
     finally:
         numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
     assert all(np.array_equal(a, b) for a, b in zip(one, many, strict=True))
+
+
+def test_dropping_a_pair_leaves_the_other_steps_in_order_with_their_draws():
+    data, _ = random_pairs(30, 300, 0.2)
+    whole, rest = (Epoch(pairs, 2, 4) for pairs in (data, data.without(np.array([0]))))
+    for plan in (whole, rest):
+        plan.arrange(hashing.key(0), hashing.key(1))
+    others = whole.steps[data.find(*whole.steps[:, :2].T) != 0]
+    assert set(rest.steps[others != rest.steps]) <= {data.items[0]}
 
 
 def test_stages_add_up_to_the_whole_run():

@@ -6,7 +6,6 @@ bit may crash or compute something else.
 
 import hashlib
 import os
-import pickle
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from numba.core import caching
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+class CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
     def save(self, key: Any, data: Any) -> None:
         with suppress(OSError):  # A full disk costs another compilation, not the run.
             super().save(key, data)
@@ -28,7 +27,7 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
             return {}
 
     def _save_data(self, name: str, data: Any) -> None:
-        # The checksum comes last, where a process without this class does not notice it.
+        # The checksum comes last, where Numba's own reader does not notice it.
         kernel = self._dump(data)
         with self._open_for_write(self._data_path(name)) as file:
             file.write(kernel + hashlib.sha256(kernel).digest())
@@ -41,9 +40,4 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
             raise OSError(f"{path} is damaged")  # Numba takes this for a miss.
         with suppress(OSError):
             os.utime(path)  # Pruning goes by last use.
-        return pickle.loads(kernel)  # Numba's own format, which it would load in the same way.
-
-
-def check_cached_kernels() -> None:
-    """Kernels defined from now on are compiled again if their cached files are damaged."""
-    caching.IndexDataCacheFile = _CheckedFiles
+        return super()._load_data(name)

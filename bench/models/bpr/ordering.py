@@ -1,0 +1,223 @@
+"""What BPR trains on in one epoch: groups, order and negatives, all from hashes.
+
+Users and items are dealt into G groups. A cell is one user group's pairs with one item group, and
+draws its negatives from that item group. Within a cell, pairs are in the order of their own hash:
+dropping one leaves the order and the draws of the others as they were.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.arrays import Array, Ints
+from bench.data.interactions import Interactions
+from bench.kernels.compiling import inlined, kernel, prange, threaded
+from bench.kernels.draws import below, mix
+
+#: The negatives of one positive that make one step together.
+STEP = 4
+_BUCKETS = 64
+_ATTEMPTS = 16
+_RECORD = 2 + STEP
+
+
+class Groups(NamedTuple):
+    """Group g's rows are `members[starts[g]:starts[g + 1]]`."""
+
+    of_row: Ints
+    members: Ints
+    starts: Ints
+
+
+class Epoch:
+    """Room for one epoch's steps, which `arrange` fills.
+
+    A step is (user, positive, four negatives), with −1 for a negative that does not exist. User
+    group g's steps on item group h are `steps[cells[g, h]:cells[g, h + 1]]`.
+    """
+
+    def __init__(self, data: Interactions, groups: int, negatives: int) -> None:
+        self._data, self._negatives = data, negatives
+        self._per_pair = -(-negatives // STEP)
+        self.steps = np.empty((len(data) * self._per_pair, _RECORD), np.int32)
+        self.cells = np.empty((groups, groups + 1), np.int64)
+        self._buckets = np.empty(len(data), np.uint16)
+
+    def arrange(self, order_key: np.uint64, key: np.uint64) -> None:
+        data, count = self._data, len(self.cells)
+        users, items = _deal(key, 0, data.n_users, count), _deal(key, 1, data.n_items, count)
+        _arrange(
+            data.user_starts, data.items, *users[1:], *items, order_key, key, self._negatives,
+            self._buckets, self.steps, self.cells,
+        )  # fmt: skip
+
+    def negatives_by_pair(self) -> Ints:
+        """The arranged negatives in the order of the data, as (pairs, negatives)."""
+        steps = self.steps[np.lexsort((self.steps[:, 1], self.steps[:, 0]))]
+        return steps[:, 2:].reshape(-1, self._per_pair * STEP)[:, : self._negatives]
+
+
+@kernel
+def _deal(key: np.uint64, side: int, n_rows: int, count: int) -> Groups:
+    # Negative subjects cannot collide with a user's draws under the same key.
+    side_key = mix(key, -2 - side)
+    of_row = np.empty(n_rows, np.uint8)
+    starts = np.zeros(count + 2, np.int64)
+    for row in range(n_rows):
+        of_row[row] = below(mix(side_key, row), count)
+        starts[of_row[row] + 2] += 1
+    for group in range(count):
+        starts[group + 2] += starts[group + 1]
+    members = np.empty(n_rows, np.int32)
+    for row in range(n_rows):
+        members[starts[of_row[row] + 1]] = row
+        starts[of_row[row] + 1] += 1
+    return Groups(of_row, members, starts[:-1])
+
+
+@threaded
+def _arrange(
+    starts: Ints,
+    items: Ints,
+    users: Ints,
+    user_bounds: Ints,
+    item_group: Ints,
+    members: Ints,
+    bounds: Ints,
+    order_key: np.uint64,
+    key: np.uint64,
+    negatives: int,
+    buckets: Array,
+    steps: Ints,
+    cells: Ints,
+) -> None:
+    firsts = np.zeros(len(cells) + 1, np.int64)
+    for group in range(len(cells)):
+        firsts[group + 1] = firsts[group]
+        for at in range(user_bounds[group], user_bounds[group + 1]):
+            firsts[group + 1] += starts[users[at] + 1] - starts[users[at]]
+    for group in prange(len(cells)):
+        own = users[user_bounds[group] : user_bounds[group + 1]]
+        marks = buckets[firsts[group] : firsts[group + 1]]
+        per_pair = -(-negatives // STEP)
+        place = _count(starts, items, own, item_group, order_key, marks, len(cells))
+        for bucket in range(len(place)):
+            place[bucket] = (place[bucket] + firsts[group]) * per_pair
+        for cell in range(len(cells) + 1):
+            cells[group, cell] = place[cell * _BUCKETS]
+        _fill(starts, items, own, members, bounds, key, negatives, marks, place, steps.reshape(-1))
+
+
+@kernel
+def _count(
+    starts: Ints,
+    items: Ints,
+    users: Ints,
+    item_group: Ints,
+    key: np.uint64,
+    buckets: Array,
+    groups: int,
+) -> Ints:
+    """A counting sort's first pass: note each pair's bucket, and give where the buckets start."""
+    place = np.zeros(groups * _BUCKETS + 1, np.int64)
+    seen = np.uint64(0)
+    for user in users:
+        user_key = mix(key, user)
+        for at in range(starts[user], starts[user + 1]):
+            item = items[np.uint64(at)]
+            bucket = item_group[np.uint32(item)] * _BUCKETS + below(mix(user_key, item), _BUCKETS)
+            buckets[seen] = bucket
+            place[np.uint64(bucket + 1)] += 1
+            seen += np.uint64(1)
+    for bucket in range(1, len(place)):
+        place[bucket] += place[bucket - 1]
+    return place
+
+
+@kernel
+def _fill(
+    starts: Ints,
+    items: Ints,
+    users: Ints,
+    members: Ints,
+    bounds: Ints,
+    key: np.uint64,
+    negatives: int,
+    buckets: Array,
+    place: Ints,
+    steps: Ints,
+) -> None:
+    """Write each pair's steps to their place, user by user, so that one table filters negatives.
+
+    A draw that hits one of the user's items is put on a list and drawn again, without a branch
+    that the CPU would mispredict.
+    """
+    per_pair, most = -(-negatives // STEP), 0
+    for user in users:
+        most = max(most, starts[user + 1] - starts[user])
+    owned = np.zeros(len(members), np.uint8)
+    # For each draw to redo: its bits, and its place in `steps` with the item group above it.
+    again = np.empty((most * per_pair * STEP + 1, 2), np.uint64)
+    seen = np.uint64(0)
+    for user in users:
+        first, last = starts[user], starts[user + 1]
+        for at in range(first, last):
+            owned[np.uint32(items[np.uint64(at)])] = 1
+        user_key, waiting = mix(key, user), np.uint64(0)
+        for at in range(first, last):
+            item, bucket = items[np.uint64(at)], buckets[seen]
+            group = np.uint64(bucket // _BUCKETS)
+            low, size = bounds[group], bounds[group + np.uint64(1)] - bounds[group]
+            for step in range(per_pair):
+                slot = np.uint64((place[bucket] + step) * _RECORD)
+                steps[slot], steps[slot + np.uint64(1)] = user, item
+                for two in range(STEP // 2):
+                    bits = mix(user_key, (step * STEP + two << 32) + item)
+                    for half in range(2):
+                        here = slot + np.uint64(2 + 2 * two + half)
+                        steps[here] = negative = members[np.uint64(low + below(bits, size))]
+                        again[waiting, 0], again[waiting, 1] = bits, here | group << np.uint64(56)
+                        waiting += owned[np.uint32(negative)]
+                        bits = bits << np.uint64(32) | bits >> np.uint64(32)
+            place[bucket] += per_pair
+            seen += np.uint64(1)
+        _redraw(again, waiting, owned, members, bounds, steps)
+        for at in range(first, last):
+            owned[np.uint32(items[np.uint64(at)])] = 0
+    if negatives % STEP:
+        first = place[-1] - len(buckets) * per_pair
+        for step in range(first + per_pair - 1, place[-1], per_pair):
+            for unused in range(negatives % STEP, STEP):
+                steps[step * _RECORD + 2 + unused] = -1
+
+
+@inlined
+def _redraw(
+    again: Array, waiting: np.uint64, owned: Array, members: Ints, bounds: Ints, steps: Ints
+) -> None:
+    for attempt in range(_ATTEMPTS + 1):
+        count, waiting = waiting, np.uint64(0)
+        for at in range(count):
+            bits, where = mix(again[at, 0], attempt), again[at, 1]
+            group, here = where >> np.uint64(56), where << np.uint64(8) >> np.uint64(8)
+            low, high = bounds[group], bounds[group + np.uint64(1)]
+            if attempt == _ATTEMPTS:
+                steps[here] = _scan(bits, owned, members, low, high)
+                continue
+            steps[here] = negative = members[np.uint64(low + below(bits, high - low))]
+            again[waiting, 0], again[waiting, 1] = bits, where
+            waiting += owned[np.uint32(negative)]
+        if not waiting:
+            return
+
+
+@inlined
+def _scan(bits: np.uint64, owned: Array, members: Ints, low: int, high: int) -> int:
+    """For a user who has nearly the whole group: the free item with the least hash, or −1."""
+    least, negative = np.uint64(0), -1
+    for at in range(low, high):
+        if not owned[members[at]]:
+            lot = mix(bits, members[at])
+            if negative < 0 or lot < least:
+                least, negative = lot, members[at]
+    return negative
