@@ -12,8 +12,10 @@ from bench.options import Range, option
 
 @dataclass(frozen=True)
 class FinetuneOptions(EditOptions):
-    epochs: int = option(2, "more epochs on the retained data", at_least=1, tune=Range(1, 8))
-    rate: float = option(1.0, "multiplies their learning rates", above=0, tune=Range(0.2, 20, True))
+    epochs: int = option(1, "more epochs on the retained data", at_least=1, tune=Range(1, 8))
+    rate: float = option(
+        0.202, "multiplies their learning rates", above=0, tune=Range(0.2, 20, True)
+    )
 
 
 class Finetune(EditingMethod[FinetuneOptions]):

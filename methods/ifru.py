@@ -30,12 +30,12 @@ class IfruOptions(EditOptions):
         at_most=1,
         tune=(0.0, 0.02, 0.1, 0.5),
     )
-    damping: float = option(1e-6, "λ, as in UBPR", above=0, tune=Range(1e-8, 1e-4, log=True))
-    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 3))
-    iterations: int = option(4, "most CG iterations", at_least=1, tune=Range(1, 8))
-    gauss_newton: bool = option(False, "drop the indefinite part of H", tune=(False, True))
+    damping: float = option(3.23e-07, "λ, as in UBPR", above=0, tune=Range(1e-8, 1e-4, log=True))
+    step: float = option(1.24, "multiplies the step", tune=Range(0.5, 3))
+    iterations: int = option(3, "most CG iterations", at_least=1, tune=Range(1, 8))
+    gauss_newton: bool = option(True, "drop the indefinite part of H", tune=(False, True))
     hessian_sample: float = option(
-        1.0, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
+        0.763, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
     )
     negatives: int = option(64, "negatives per forgotten pair", at_least=1)
 

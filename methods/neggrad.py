@@ -16,13 +16,13 @@ from bench.options import Range, option
 
 @dataclass(frozen=True)
 class NegGradOptions(EditOptions):
-    beta: float = option(0.1, "0 is gradient ascent", at_least=0, below=1, tune=Range(0, 0.9))
-    steps: int = option(2, "gradient steps", at_least=1, tune=Range(1, 8))
+    beta: float = option(0.12, "0 is gradient ascent", at_least=0, below=1, tune=Range(0, 0.9))
+    steps: int = option(8, "gradient steps", at_least=1, tune=Range(1, 8))
     learning_rate: float = option(
-        0.05, "rate per forgotten pair", above=0, tune=Range(0.005, 1, log=True)
+        0.00723, "rate per forgotten pair", above=0, tune=Range(0.005, 1, log=True)
     )
     clip: float = option(
-        0.1,
+        0.663,
         "a row's longest step, in typical row lengths",
         above=0,
         tune=Range(0.01, 1, True),

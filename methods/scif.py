@@ -24,8 +24,8 @@ from bench.options import Range, option
 @dataclass(frozen=True)
 class ScifOptions(EditOptions):
     label: float = option(0.5, "the forgotten pairs' soft target", at_least=0, at_most=1)
-    damping: float = option(5.0, "λ, per user", above=0, tune=Range(0.1, 100, log=True))
-    step: float = option(1.0, "multiplies the step", tune=Range(0.1, 2, log=True))
+    damping: float = option(1.65, "λ, per user", above=0, tune=Range(0.1, 100, log=True))
+    step: float = option(0.114, "multiplies the step", tune=Range(0.1, 2, log=True))
     iterations: int = option(4, "CG iterations for each user", at_least=1, tune=Range(1, 8))
     negatives: int = option(64, "negatives per forgotten pair", at_least=1)
     hessian_negatives: int = option(1, "negatives per pair in H", at_least=1, tune=(1, 2, 4))

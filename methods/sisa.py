@@ -22,7 +22,6 @@ class SisaOptions:
     slices: int = option(1, "slices per shard, each leaving a checkpoint", at_least=1)
     unit: Literal["users", "interactions"] = option("users", "what is dealt to shards and slices")
     epochs: int | None = option(None, "epochs per shard; by default the model's", at_least=1)
-    rate: float = option(2.0, "multiplies the model's learning rate in a shard", above=0)
 
 
 class SISA(Method[SisaOptions]):
@@ -98,7 +97,7 @@ class SISA(Method[SisaOptions]):
         for stage in range(len(done), slices.count):
             last = stage == slices.count - 1
             seen = pairs if last else pairs.take(slices.of_pairs(data, positions) <= stage)
-            schedule = Schedule(ends[stage], ends[stage + 1], ends[-1], self.options.rate)
+            schedule = Schedule(ends[stage], ends[stage + 1], ends[-1])
             states.append(self.iterative.train(seen, schedule, states[-1] if states else None))
         members = partition.members(shard, data.n_users)
         return Shard(states[-1], members, pairs.user_degrees > 0, tuple(states[:-1]))

@@ -30,7 +30,9 @@ class SvdPerturbOptions:
     mode: Literal["downdate", "refine"] = option(
         "downdate", "downdate subtracts the change from the factors; refine reads all retained data"
     )
-    sweeps: int = option(2, "multiplications of the item basis by MᵀM", at_least=1)
+    sweeps: int = option(
+        2, "multiplications of the item basis by MᵀM", at_least=1, tune=(1, 2, 3, 4)
+    )
     noise_mean: float = option(0.0, "mean of the Gaussian noise on the forgotten cells")
     noise_std: float = option(0.0, "standard deviation of that noise", at_least=0)
     feedback: Literal["implicit", "explicit"] | None = option(None, "sets svd.feedback")

@@ -29,7 +29,6 @@ class UltraReOptions:
     shards: int = option(10, "number of shards", at_least=1)
     rounds: int = option(10, "rounds of transport and new centroids", at_least=1)
     epochs: int | None = option(None, "epochs per shard; by default the model's", at_least=1)
-    rate: float = option(2.0, "multiplies the model's learning rate in a shard", above=0)
 
 
 class UltraRE(PlannedMethod[UltraReOptions]):
@@ -82,7 +81,7 @@ class UltraRE(PlannedMethod[UltraReOptions]):
         """Only a user's own shard scores them, so each weight can be fitted on its own."""
         pairs, _ = partition.part(data, shard)
         epochs = self.options.epochs or self.iterative.epochs
-        fitted = self.iterative.train(pairs, Schedule(0, epochs, epochs, self.options.rate))
+        fitted = self.iterative.train(pairs, Schedule.whole(epochs))
         key = hashing.key(self.seed, "weights")
         sample = sample_pairs(pairs, _WEIGHT_TRIPLES, key)
         negatives = draw_negatives(pairs, sample.users, sample.items, 1, key)[:, 0]

@@ -7,11 +7,11 @@ from bench.kernels.compiling import inlined
 
 
 @inlined
-def contains(ascending: Ints, start: int, stop: int, value: int) -> bool:
-    """A binary search of `ascending[start:stop]`."""
+def contains(ascending: Ints, start: int, stop: int, low: int, high: int) -> bool:
+    """Whether `ascending[start:stop]` has a value from `low` to `high`: a binary search."""
     size = stop - start
     while size > 1:
         half = size >> 1
-        start += half * (ascending[np.uint64(start + half)] <= value)
+        start += half * (ascending[np.uint64(start + half)] <= high)
         size -= half
-    return bool(size == 1 and ascending[start] == value)
+    return bool(size == 1 and low <= ascending[start] <= high)

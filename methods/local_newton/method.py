@@ -28,12 +28,18 @@ from .rows import Forgotten, Graph, Side, draw_pool, move_rows
 
 @dataclass(frozen=True)
 class LocalNewtonOptions(EditOptions):
-    user_gain: float = option(1.0, "multiplies the users' steps", at_least=0, tune=Range(0.7, 1.7))
-    item_gain: float = option(1.15, "multiplies the items' steps", at_least=0, tune=Range(0.7, 1.9))
-    user_damping: float = option(0.5, "added to a user's block", above=0, tune=Range(0.1, 2, True))
-    item_damping: float = option(0.5, "added to an item's block", above=0, tune=Range(0.1, 2, True))
+    user_gain: float = option(
+        0.972, "multiplies the users' steps", at_least=0, tune=Range(0.7, 1.7)
+    )
+    item_gain: float = option(1.06, "multiplies the items' steps", at_least=0, tune=Range(0.7, 1.9))
+    user_damping: float = option(
+        0.152, "added to a user's block", above=0, tune=Range(0.1, 2, True)
+    )
+    item_damping: float = option(
+        0.669, "added to an item's block", above=0, tune=Range(0.1, 2, True)
+    )
     pool: int = option(256, "items that stand for all negatives", at_least=8, at_most=32000)
-    samples: int = option(80, "triples behind a row's block", at_least=8, at_most=2**20)
+    samples: int = option(64, "triples behind a row's block", at_least=8, at_most=2**20)
     iterations: int = option(3, "CG iterations per Newton step", at_least=1)
     newton_steps: int = option(4, "most Newton steps for a row that moves far", at_least=1)
 

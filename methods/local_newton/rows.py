@@ -255,7 +255,7 @@ def _move_users(
         offset = _fraction(mix(key, user))
         for point in range(min(len(own), side.samples)):
             item = own[int((point + offset) * stride)]
-            if not contains(forgotten.pair_items, first, last, item):
+            if not contains(forgotten.pair_items, first, last, item, item):
                 chosen[n_kept] = item
                 n_kept += 1
         _fetch_all(items, chosen, n_kept, kept.features)
@@ -391,19 +391,19 @@ def _move_items(
             position = below(mix(bits, at), n_pairs)
             who[at], partners[at] = graph.users[position], graph.items[position]
         count, ridge = 0, float(len(holders) - len(pairs))
-        for at in range(as_positive + others):
+        for at in range(as_positive):
             low, high = starts[who[at]], starts[who[at] + 1]
-            share = ((partners[at] if at < as_positive else item) + 0.5) / n_items
             simd.prefetch(graph.items, (low + high) // 2)
-            simd.prefetch(graph.items, low + int(share * (high - low)))
+            simd.prefetch(graph.items, low + (high - low) * partners[at] // n_items)
         for at in range(as_positive + others):
             user, partner, positive = who[at], partners[at], at < as_positive
-            owned = contains(
-                graph.items, starts[user], starts[user + 1], partner if positive else item
-            )
+            if positive:
+                owned = contains(graph.items, starts[user], starts[user + 1], partner, partner)
+            else:
+                owned = contains(holders, 0, len(holders), starts[user], starts[user + 1] - 1)
             spare = max(1, n_items - (starts[user + 1] - starts[user]))
             weight = (stride * n_items if positive else n_pairs / others) / spare
-            valid = not (owned | contains(leavers, 0, len(leavers), user))
+            valid = not (owned | contains(leavers, 0, len(leavers), user, user))
             ridge += weight * (valid & (not positive))
             who[count], partners[count] = user, partner
             sample.weights[count] = weight if positive else -weight

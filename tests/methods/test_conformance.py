@@ -1,13 +1,16 @@
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from bench.errors import Unsupported
 from bench.method import Method
 from bench.models.fitted import Factors
 from bench.registry import Registry
+from bench.runs.plan import YARDSTICKS
 from bench.testing import CHECKS, Subject, check_method
 
 METHODS = [entry.name for entry in Registry().entries("method")]
@@ -92,3 +95,20 @@ class Pretender(Faulty):
 def test_each_check_catches_its_fault(check):
     with pytest.raises(AssertionError):
         check(Subject(Pretender, {"fault": check.__name__}))
+
+
+CONF = Path(__file__).parents[2] / "conf"
+
+
+@pytest.mark.parametrize("path", sorted(CONF.glob("experiment/tuned_*.yaml")), ids=lambda p: p.stem)
+def test_defaults_are_what_tuning_chose(path):
+    preset = yaml.safe_load(path.read_text())
+    kind = Registry().load("method", preset["method"])
+    assert kind.Options(**preset[kind.name]) == kind.Options()
+
+
+def test_the_gate_and_the_leaderboard_have_every_method():
+    gate = yaml.safe_load((CONF / "experiment/gate.yaml").read_text())["hydra"]["sweeper"]["params"]
+    board = yaml.safe_load((CONF / "study/leaderboard.yaml").read_text())["sweeps"]["users"]
+    for keys in (gate, board):
+        assert {*keys["method"].split(","), *YARDSTICKS["full"]} == set(METHODS)

@@ -46,7 +46,7 @@ def test_sisa_replays_only_from_the_earliest_touched_slice(medium, monkeypatch):
 
 def test_one_shard_is_the_plain_model(medium):
     users = np.arange(50)
-    alone = medium.make("sisa", shards=1, rate=1.0).fit(medium.train)
+    alone = medium.make("sisa", shards=1).fit(medium.train)
     assert np.array_equal(alone.scores(users), medium.fitted.scores(users))
 
 

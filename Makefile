@@ -1,0 +1,42 @@
+# Each target sets up what it needs in .venv, with the versions in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# `make gate GATE=--update` rewrites the baselines.
+GATE ?=
+
+.PHONY: demo test lint gate dev
+
+demo: .venv/.core
+	@$(BIN)/python -m bench experiment=demo
+
+test: dev
+	$(BIN)/python -m pytest
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+gate: .venv/.core
+	$(call gate,synthetic)
+	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
+
+dev: .venv/.dev
+
+define gate
+rm -rf results/runs/gate-$(1)
+$(BIN)/python -m bench experiment=gate dataset=$(1) out=results/runs/gate-$(1)
+$(BIN)/python -m bench check results/runs/gate-$(1) --baseline results/baselines/$(1).json $(GATE)
+endef
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) torch==2.13.0 --editable ".[dev,launchers]"
+	@touch $@ .venv/.core

@@ -1,0 +1,10 @@
+# @package _global_
+# What `make gate` compares with results/baselines/: every method, with the full audit.
+forget_ratio: 0.002
+audit: full
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,finetune,neggrad,local_newton,svd_perturb,demote
+      forget: interactions,users
