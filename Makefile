@@ -10,8 +10,9 @@ GATE ?=
 demo: .venv/.core
 	@$(BIN)/python -m bench experiment=demo
 
+# Two processes share the cores, so idle threads must sleep and not spin.
 test: dev
-	$(BIN)/python -m pytest
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: dev
 	$(BIN)/ruff check .

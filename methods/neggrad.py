@@ -22,10 +22,10 @@ class NegGradOptions(EditOptions):
         0.00723, "rate per forgotten pair", above=0, tune=Range(0.005, 1, log=True)
     )
     clip: float = option(
-        0.663,
+        0.1,
         "a row's longest step, in typical row lengths",
         above=0,
-        tune=Range(0.01, 1, True),
+        tune=Range(0.005, 0.1, True),
     )
     batch_ratio: int = option(16, "retained pairs in a step per forgotten one", at_least=1)
     negatives: int = option(64, "negatives per forgotten pair", at_least=1)

@@ -26,10 +26,10 @@ from bench.solver import conjugate_gradient
 
 @dataclass(frozen=True)
 class UbprOptions(EditOptions):
-    damping: float = option(1.78e-07, "λ", above=0, tune=Range(1e-8, 1e-4, log=True))
-    step: float = option(0.878, "multiplies the step", tune=Range(0.5, 3))
+    damping: float = option(2.46e-07, "λ", above=0, tune=Range(1e-8, 1e-4, log=True))
+    step: float = option(0.798, "multiplies the step", tune=Range(0.5, 3))
     solver: Literal["cg", "diagonal"] = option("cg", "`diagonal` divides by Hutchinson's estimate")
-    iterations: int = option(3, "most CG iterations", at_least=1, tune=Range(1, 8))
+    iterations: int = option(4, "most CG iterations", at_least=1, tune=Range(1, 8))
     tolerance: float = option(1e-10, "relative residual at which CG stops", at_least=0)
     trust_radius: float = option(4.0, "longest step, in multiples of CG's first", at_least=1)
     preconditioner: Literal["ridge", "hutchinson", "none"] = option(
@@ -38,7 +38,7 @@ class UbprOptions(EditOptions):
     probes: int = option(8, "random vectors in Hutchinson's estimate", at_least=1)
     gauss_newton: bool = option(True, "drop the indefinite part of H", tune=(False, True))
     hessian_sample: float = option(
-        0.585, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
+        0.339, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
     )
     hessian_negatives: int = option(1, "negatives per pair in H", at_least=1)
     chunk_pairs: int | None = option(None, "hold only so many pairs of H at once", at_least=1)

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import threading
 import time
 import uuid
@@ -211,6 +212,9 @@ def _job(folder: str, setup: str, config: DictConfig) -> None:
         given = json.loads(setup)
         _workers[setup] = Worker(build(Settings, given["settings"]), given["environment"])
         if given["supervisor"] not in (None, os.getpid()):
+            # Ctrl-C is the supervisor's to act on: a process that it cut short while it sends a
+            # result would leave joblib waiting for the rest.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
             threading.Thread(target=_end_with, args=(given["supervisor"],), daemon=True).start()
     worker = _workers[setup]
     store = Store(Path(worker.settings.out or ""))

@@ -1,10 +1,10 @@
 # @package _global_
-# python -m bench tune method=ubpr dataset=ml-1m,ml-100k forget_ratio=0.0002,0.01 --trials 50 --min-speedup 12 --write conf/experiment/tuned_ubpr.yaml
-# On validation data: influence_removed 0.471, twin_gap_closed 0.412, neighbour_gap_closed 0.168, speedup 12.4, ndcg_change 0.00253
+# python -m bench tune method=ubpr dataset=ml-1m,ml-100k forget_ratio=0.0002,0.01 --trials 120 --min-speedup 11.5 --write conf/experiment/tuned_ubpr.yaml
+# On validation data: influence_removed 0.544, twin_gap_closed 0.454, neighbour_gap_closed 0.137, speedup 12.2, ndcg_change 0.0032
 method: ubpr
 ubpr:
-  damping: 1.78e-07
-  step: 0.878
-  iterations: 3
+  damping: 2.46e-07
+  step: 0.798
+  iterations: 4
   gauss_newton: true
-  hessian_sample: 0.585
+  hessian_sample: 0.339

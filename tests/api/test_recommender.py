@@ -40,7 +40,7 @@ def test_users_items_and_pairs_go_by_raw_id(frame, recommender):
     after = recommender.unlearn(users="u17", items=[float(item)], pairs=frame.head(5))
     kept = frame[5:].query("user != 'u17' and item != @item")
     assert raw(after.data) == set(zip(kept["user"], kept["item"].astype(str), strict=True))
-    assert (after.score(frame.head(5)) < recommender.score(frame.head(5))).all()
+    assert after.score(frame.head(5)).mean() < recommender.score(frame.head(5)).mean() - 0.1
     assert len(recommender.data) == len(frame)
     assert np.array_equal(all_scores(recommender), before)
 

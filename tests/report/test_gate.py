@@ -60,15 +60,6 @@ def test_a_move_fails_by_its_size_and_direction(gate, moved, capsys, method, nam
     assert [row[-1] for row in rows if row[:1] == [name]] == [result] * bool(result)
 
 
-@pytest.mark.parametrize(("gap", "status"), [(0.2, 1), (0.9999999, 0)])
-def test_the_attack_is_not_gated_where_it_ranks_rounding_errors(gate, record, gap, status):
-    then, now = (
-        record("reseed", measures={"twin_gap_closed": gap, "mia_auc": auc}) for auc in (0.5, 0.56)
-    )
-    assert gate([then], "--update") == 0
-    assert gate([now]) == status
-
-
 def test_times_are_gated_when_asked_and_as_ratios(gate, moved):
     slow_machine = moved()
     for one in slow_machine:

@@ -175,8 +175,8 @@ def _sum_block(
     for pair in range(len(users)):
         u, i = np.uint64(users[pair]), np.uint64(n_users + items[pair])
         for slot in range(negatives.shape[1]):
-            j, at = n_users + negatives[pair, slot], np.uint64(size)
-            chosen[at, 0], chosen[at, 1], chosen[at, 2] = u, i, j
+            j, end = n_users + negatives[pair, slot], np.uint64(size)
+            chosen[end, 0], chosen[end, 1], chosen[end, 2] = u, i, j
             size += (j >= n_users) & (moves[u] | moves[i] | moves[np.uint64(j)])
             if size == _CHOSEN or (pair == len(users) - 1 and slot == negatives.shape[1] - 1):
                 # With the default width as a constant, the compiler unrolls the loops over a row.
