@@ -1,5 +1,6 @@
 """Our models, implicit's and Cornac's, behind one call each."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -65,7 +66,8 @@ def _cornac(data: Interactions, threads: int, rate: float, reg: float) -> Train:
 
     def train(epochs: int) -> Fitted:
         model.max_iter = epochs
-        model.fit(dataset)
+        with warnings.catch_warnings(action="ignore"):  # That it goes on from an earlier fit.
+            model.fit(dataset)
         users = np.column_stack([model.u_factors, np.ones(data.n_users, np.float32)])
         return Factors(users, np.column_stack([model.i_factors, model.i_biases]))
 

@@ -17,12 +17,15 @@ _NAMES = (
 
 
 def summarise(results: Results, published: dict[str, Any]) -> Summary:
+    groups = [group for scenes in results.values() for scene in scenes for group in scene.groups]
+    everything = [series for group in groups for series in group.series]
     return Summary(
         "Leaderboard",
         [
-            "Means over seeds, with 95% intervals. Methods are in order of the mean of their two "
-            "gaps. One that was not shown to forget is not ranked, and never in bold. SVD-perturb "
-            "runs on a model of its own, so its speed-up is over another Retrain."
+            caveats.about_seeds(everything) if everything else "No run finished.",
+            "Methods are in order of the mean of their two gaps. One that was not shown to forget "
+            "is not ranked, and never in bold. SVD-perturb runs on a model of its own, so its "
+            "speed-up is over another Retrain.",
         ],
         {sweep: _table(sweep, scenes) for sweep, scenes in results.items()},
     )

@@ -5,7 +5,8 @@ sweeps:
       dataset: ml-100k,ml-1m,pinterest
       method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,finetune,neggrad,local_newton,svd_perturb,demote
       audit: full
-      seed: 0,1,2
+      # One seed keeps it to minutes; add seed=0,1,2 for intervals.
+      seed: 0
     forget: interactions
     forget_ratio: 0.0002
   users:
@@ -18,9 +19,9 @@ sweeps:
     forget_ratio: 0.01
 
 quick:
-  interactions: {dataset: ml-100k, seed: 0}
-  users: {dataset: ml-100k, seed: 0}
-  poison: {dataset: ml-100k, seed: 0}
+  interactions: {dataset: ml-100k}
+  users: {dataset: ml-100k}
+  poison: {dataset: ml-100k}
 
 figures:
   interactions: [tradeoff*_bpr_*, roc_bpr*]

@@ -18,12 +18,13 @@ from bench import hashing
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.errors import Unsupported
+from bench.kernels.row_step import Side
 from bench.method import EditingMethod, EditOptions
 from bench.models.fitted import Fitted, require_finite
 from bench.models.patched import Patched, tables_of
 from bench.options import Range, option
 
-from .rows import Forgotten, Graph, Side, draw_pool, move_rows
+from .rows import Forgotten, Graph, draw_pool, move_rows
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,4 @@
-"""Local Newton's kernels: sample a row's triples, and solve for its step.
-
-For one row, with all others fixed, every triple's margin is linear in the row: x + a·δ. So the
-retained loss is a small logistic regression on sampled features a, which `_solve` minimises.
-
-The kernels are in one file because Numba's cache watches only a kernel's own file.
-"""
+"""Local Newton's kernels: the gradient and the sampled triples of each touched row."""
 
 from typing import NamedTuple
 
@@ -16,16 +10,15 @@ from bench.data.request import Request
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import below, mix
+from bench.kernels.row_step import FAR, Sample, Side, clear, new_sample, solve, whole_lanes
 from bench.kernels.search import contains
 from bench.kernels.simd import LANES, add_scaled, dot, load, splat, store
 from bench.models.patched import Table
 
 #: The share of the pool that is drawn uniformly; the rest is drawn by popularity.
 _UNIFORM = 0.25
-#: A step that changes the margins by less than this, in the mean square, needs no second one.
-_LINEAR = 0.5
-#: An item that loses this share of its pairs moves far, and gets so many times the samples.
-_FAR, _MORE = 0.25, 8
+#: An item that moves far gets so many times the samples.
+_MORE = 8
 _AHEAD = 6
 
 
@@ -61,17 +54,6 @@ class Forgotten(NamedTuple):
         return cls(*_runs(pairs.users), *_runs(pairs.items[order]), order, pairs.users, pairs.items)
 
 
-class Side(NamedTuple):
-    """The settings for users' rows, or for items'."""
-
-    reg: float
-    gain: float
-    damping: float
-    samples: int
-    iterations: int
-    newton_steps: int
-
-
 class Pool(NamedTuple):
     """Weighted items that stand for the whole catalogue. Popular ones are the hard negatives."""
 
@@ -79,20 +61,6 @@ class Pool(NamedTuple):
     weights: Floats
     #: Each item's place in the pool; the last, unused place for the others.
     places: Ints
-
-
-class Sample(NamedTuple):
-    """One row's triples: features, margins and weights. The rest is room to work in.
-
-    A weight is negative where the row is the triple's negative, whose loss rises with the margin.
-    """
-
-    features: Floats
-    margins: Floats
-    weights: Floats
-    shifts: Floats
-    slopes: Floats
-    rows: Floats
 
 
 def _runs(ascending: Ints) -> tuple[Ints, Ints]:
@@ -130,11 +98,6 @@ def move_rows(
 
 
 @inlined
-def _whole_lanes(count: int) -> int:
-    return -(-count // LANES) * LANES
-
-
-@inlined
 def _fetch(table: Table, row: int, into: Floats, place: int) -> None:
     """Copy a row of the table. The padding of `into` is left as it is."""
     slot, dim, at = table.slots[row], table.base.shape[1], place * into.shape[1]
@@ -157,19 +120,6 @@ def _fetch_all(table: Table, rows: Ints, count: int, into: Floats) -> None:
 
 
 @inlined
-def _clear(values: Floats, at: int, size: int) -> None:
-    # Here and below, loops stand for array expressions, which take Numba seconds to compile.
-    for k in range(0, size, LANES):
-        store(values, at + k, splat(0))
-
-
-@inlined
-def _copy(into: Floats, at: int, source: Floats, start: int, size: int) -> None:
-    for k in range(0, size, LANES):
-        store(into, at + k, load(source, start + k))
-
-
-@inlined
 def _sum(values: Floats, size: int) -> float:
     whole = 0.0
     for at in range(size):
@@ -183,19 +133,12 @@ def _fraction(bits: np.uint64) -> float:
 
 
 @kernel
-def _new_sample(capacity: int, width: int) -> Sample:
-    numbers = np.zeros((4, _whole_lanes(capacity)), np.float32)
-    features, rows = np.zeros((capacity, width), np.float32), np.zeros((5, width), np.float32)
-    return Sample(features, numbers[0], numbers[1], numbers[2], numbers[3], rows)
-
-
-@kernel
 def draw_pool(items: Table, starts: Ints, size: int, key: np.uint64) -> Pool:
     """A systematic sample by degree plus a constant, weighted by the inverse of its chances."""
-    n_items, width = len(items.base), _whole_lanes(items.base.shape[1])
+    n_items, width = len(items.base), whole_lanes(items.base.shape[1])
     floor = starts[-1] / n_items * _UNIFORM / (1 - _UNIFORM)
     spacing = floor if size >= n_items else (starts[-1] + floor * n_items) / size
-    room = _whole_lanes(min(size, n_items))
+    room = whole_lanes(min(size, n_items))
     pool = Pool(
         np.zeros((room, width), np.float32),
         np.zeros(room, np.float32),
@@ -213,7 +156,7 @@ def draw_pool(items: Table, starts: Ints, size: int, key: np.uint64) -> Pool:
             pool.weights[count] = max(1.0, spacing / (starts[item + 1] - starts[item] + floor))
             _fetch(items, item, pool.vectors, count)
             count += 1
-    return Pool(pool.vectors[: _whole_lanes(count)], pool.weights, pool.places)
+    return Pool(pool.vectors[: whole_lanes(count)], pool.weights, pool.places)
 
 
 @kernel
@@ -230,8 +173,8 @@ def _move_users(
     moved: Floats,
 ) -> None:
     width, size = moved.shape[1], len(pool.vectors)
-    sample = _new_sample(side.samples, width)
-    kept, chosen = _new_sample(side.samples, width), np.empty(side.samples, np.int64)
+    sample = new_sample(side.samples, width)
+    kept, chosen = new_sample(side.samples, width), np.empty(side.samples, np.int64)
     rows = np.zeros((3, width), np.float32)  # The user, the gradient, and one item.
     numbers = np.zeros((3, len(pool.weights) + LANES), np.float32)
     free, scores, forces = numbers[0], numbers[1], numbers[2]
@@ -240,7 +183,7 @@ def _move_users(
         first, last = forgotten.user_starts[row], forgotten.user_starts[row + 1]
         own = graph.items[graph.user_starts[user] : graph.user_starts[user + 1]]
         _fetch(users, user, rows, 0)
-        _clear(rows, width, width)
+        clear(rows, width, width)
 
         # The user's negatives: the pool without their own items.
         for place in range(size):
@@ -287,7 +230,7 @@ def _move_users(
         count = 0
         if n_kept and had_negatives:
             count = _pair_up(kept, n_kept, retained, pool, free, scores, forces, offset, sample)
-        _solve(sample, count, rows, side.reg * retained, 1 - retained / len(own), side, moved, row)
+        solve(sample, count, rows, side.reg * retained, 1 - retained / len(own), side, moved, row)
 
 
 @kernel
@@ -328,7 +271,7 @@ def _pair_up(
 ) -> int:
     """A user's triples: the positives in turn, with negatives drawn by how hard they are."""
     size, (count, width) = len(pool.vectors), sample.features.shape
-    _clear(chances, 0, size)
+    clear(chances, 0, size)
     typical = _sum(kept.margins, n_kept) / n_kept
     spacing = _add_forces(scores, free, size, typical - 1, -1.0, chances) / count
     made, reached, positive = 0, 0.0, 0
@@ -361,7 +304,7 @@ def _move_items(
     """An item is the positive in its holders' triples, and a negative in everyone else's."""
     width, n_items, n_pairs = moved.shape[1], len(items.base), len(graph.users)
     dim = items.base.shape[1]
-    starts, usual = graph.user_starts, _new_sample(side.samples + side.samples // 2, width)
+    starts, usual = graph.user_starts, new_sample(side.samples + side.samples // 2, width)
     who = np.empty(_MORE * len(usual.features), np.int64)
     partners = np.empty_like(who)
     rows = np.zeros((3, width), np.float32)  # The item, the gradient, and one other vector.
@@ -370,7 +313,7 @@ def _move_items(
         pairs = forgotten.item_order[forgotten.item_starts[row] : forgotten.item_starts[row + 1]]
         leavers, bits = forgotten.pair_users[pairs], mix(mix(key, -3), item)
         _fetch(items, item, rows, 0)
-        _clear(rows, width, width)
+        clear(rows, width, width)
         for pair in pairs:
             _fetch(users, forgotten.pair_users[pair], rows, 2)
             add_scaled(rows, width, pulls[pair, 0], rows, 2 * width, width)
@@ -379,8 +322,8 @@ def _move_items(
         # Short loops of independent look-ups, so that their cache misses overlap.
         holders = graph.item_order[graph.item_starts[item] : graph.item_starts[item + 1]]
         lost = len(pairs) / len(holders)
-        effort = _MORE if lost >= _FAR else 1
-        sample = usual if effort == 1 else _new_sample(len(who), width)
+        effort = _MORE if lost >= FAR else 1
+        sample = usual if effort == 1 else new_sample(len(who), width)
         as_positive = min(effort * side.samples, 16 * len(holders))
         others, offset = effort * (side.samples // 2), _fraction(bits)
         stride = len(holders) / as_positive
@@ -414,111 +357,4 @@ def _move_items(
             _fetch(items, partners[at], rows, 2)
             ours = dot(sample.features, at * width, rows, 0, width)
             sample.margins[at] = ours - dot(sample.features, at * width, rows, 2 * width, width)
-        _solve(sample, count, rows, side.reg * ridge, lost, side, moved, row)
-
-
-@kernel
-def _solve(
-    sample: Sample,
-    count: int,
-    rows: Floats,
-    ridge: float,
-    lost: float,
-    side: Side,
-    moved: Floats,
-    row: int,
-) -> None:
-    """Write rows[0] + gain·δ to `moved[row]`, where δ solves, with g in rows[1],
-
-    Σ weight · (σ(x + a·δ) − σ(x)) · a + (ridge + damping) · δ = g.
-
-    That takes the row to be at its optimum, and samples only the change. For a row that has `lost`
-    most of its pairs the change is as large as the whole, and its noise larger: so g gives way to
-    the retained loss's own sampled gradient, with the damping now pulling towards the origin,
-    where training starts, and the gain gives way to 1.
-    """
-    width, work, features = rows.shape[1], sample.rows, sample.features
-    total, step, residual, direction, bent = 0, width, 2 * width, 3 * width, 4 * width
-    stiffness = ridge + side.damping
-    _clear(work, total, width)
-    _clear(sample.shifts, 0, count)
-    anew = lost**2 if lost >= _FAR else 0.0
-    add_scaled(rows, width, -anew, rows, width, width)
-    add_scaled(rows, width, -anew * stiffness, rows, 0, width)
-    for at in range(count):
-        weight = sample.weights[at]
-        sample.weights[at] = abs(weight)
-        if anew:
-            force = (weight > 0) - 1 / (1 + np.exp(-sample.margins[at]))
-            add_scaled(rows, width, anew * abs(weight) * force, features, at * width, width)
-    _copy(work, residual, rows, width, width)
-    for newton_step in range(side.newton_steps):
-        for at in range(0, count, LANES):
-            s = simd.sigmoid_of_minus(load(sample.margins, at) + load(sample.shifts, at))
-            store(sample.slopes, at, load(sample.weights, at) * s * (splat(1) - s))
-        _clear(work, step, width)
-        _copy(work, direction, work, residual, width)
-        size = dot(work, residual, work, residual, width)
-        small = size * 1e-10
-        for _ in range(side.iterations):
-            if size <= small:
-                break
-            _clear(work, bent, width)
-            add_scaled(work, bent, stiffness, work, direction, width)
-            _bend(features, sample.slopes, count, work, direction, bent)
-            rate = size / dot(work, direction, work, bent, width)
-            add_scaled(work, step, rate, work, direction, width)
-            add_scaled(work, residual, -rate, work, bent, width)
-            earlier, size = size, dot(work, residual, work, residual, width)
-            add_scaled(work, direction, size / earlier - 1, work, direction, width)
-            add_scaled(work, direction, 1.0, work, residual, width)
-        spread = mass = 0.0
-        for at in range(count):
-            spread += sample.slopes[at] * dot(features, at * width, work, step, width) ** 2
-            mass += sample.slopes[at]
-        spread = np.sqrt(spread / mass) if mass > 0 else 0.0
-        last = spread < _LINEAR or newton_step == side.newton_steps - 1
-        # The logistic loss is only near its parabola within a margin or two.
-        add_scaled(work, total, min(1.0, 2 / spread) if spread > 0 else 1.0, work, step, width)
-        if last:
-            break
-        _copy(work, residual, rows, width, width)
-        add_scaled(work, residual, -stiffness, work, total, width)
-        for at in range(count):
-            sample.shifts[at] = dot(features, at * width, work, total, width)
-            before = 1 / (1 + np.exp(-sample.margins[at]))
-            after = 1 / (1 + np.exp(-sample.margins[at] - sample.shifts[at]))
-            add_scaled(
-                work, residual, sample.weights[at] * (before - after), features, at * width, width
-            )
-    _copy(moved, row * width, rows, 0, width)
-    add_scaled(moved, row * width, side.gain + anew * (1 - side.gain), work, total, width)
-
-
-@kernel
-def _bend(features: Floats, slopes: Floats, count: int, work: Floats, of: int, to: int) -> None:
-    """Add Σ slope · (a·v) · a to a row of `work`, four features at a time."""
-    width = work.shape[1]
-    for at in range(0, count - 3, 4):
-        a = at * width
-        b, c, d = a + width, a + 2 * width, a + 3 * width
-        w = x = y = z = splat(0)
-        for chunk in range(width // LANES):
-            k = chunk * LANES
-            v = load(work, of + k)
-            w, x = simd.fma(v, load(features, a + k), w), simd.fma(v, load(features, b + k), x)
-            y, z = simd.fma(v, load(features, c + k), y), simd.fma(v, load(features, d + k), z)
-        dots = simd.totals(w, x, y, z)
-        w, x = splat(simd.lane(dots, 0) * slopes[at]), splat(simd.lane(dots, 1) * slopes[at + 1])
-        y, z = (
-            splat(simd.lane(dots, 2) * slopes[at + 2]),
-            splat(simd.lane(dots, 3) * slopes[at + 3]),
-        )
-        for chunk in range(width // LANES):
-            k = chunk * LANES
-            first = simd.fma(w, load(features, a + k), x * load(features, b + k))
-            second = simd.fma(y, load(features, c + k), z * load(features, d + k))
-            store(work, to + k, load(work, to + k) + (first + second))
-    for at in range(count // 4 * 4, count):
-        scale = slopes[at] * dot(features, at * width, work, of, width)
-        add_scaled(work, to, scale, features, at * width, width)
+        solve(sample, count, rows, side.reg * ridge, lost, side, moved, row)

@@ -62,6 +62,11 @@ def test_every_method_conforms_on_other_models(name, model):
         check_method(name, **settings)
 
 
+def test_local_newton_conforms_on_bprs_pytorch_form():
+    pytest.importorskip("torch")
+    check_method("local_newton", model="bpr_torch", model_options={"dim": 8, "epochs": 2})
+
+
 class Faulty(Method):
     """Does nothing, apart from its one fault."""
 
