@@ -9,6 +9,9 @@ from bench.data.interactions import Interactions
 from bench.kernels.sampling import sample_pairs
 from bench.models.objective import Curvature, Objective
 
+#: A smaller sample saves no time worth having, and leaves rows without any curvature.
+_FEWEST_PAIRS = 30_000
+
 
 def sampled_hessian(
     objective: Objective,
@@ -21,7 +24,7 @@ def sampled_hessian(
 ) -> Curvature:
     """An unbiased estimate of the summed loss's Hessian, from a share of the objective's pairs."""
     data = objective.data
-    count = max(1, round(share * len(data)))
+    count = max(round(share * len(data)), min(len(data), _FEWEST_PAIRS))
     sample = sample_pairs(data, count, purpose)
 
     def of(pairs: Interactions) -> Curvature:

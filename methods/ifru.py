@@ -35,7 +35,7 @@ class IfruOptions(EditOptions):
     iterations: int = option(3, "most CG iterations", at_least=1, tune=Range(1, 8))
     gauss_newton: bool = option(True, "drop the indefinite part of H", tune=(False, True))
     hessian_sample: float = option(
-        0.763, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
+        0.763, "share of the pairs in H; at least 30,000", above=0, at_most=1, tune=Range(0.1, 1)
     )
     negatives: int = option(64, "negatives per forgotten pair", at_least=1)
 

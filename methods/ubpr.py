@@ -38,7 +38,7 @@ class UbprOptions(EditOptions):
     probes: int = option(8, "random vectors in Hutchinson's estimate", at_least=1)
     gauss_newton: bool = option(True, "drop the indefinite part of H", tune=(False, True))
     hessian_sample: float = option(
-        0.339, "share of the pairs in H", above=0, at_most=1, tune=Range(0.1, 1)
+        0.339, "share of the pairs in H; at least 30,000", above=0, at_most=1, tune=Range(0.1, 1)
     )
     hessian_negatives: int = option(1, "negatives per pair in H", at_least=1)
     chunk_pairs: int | None = option(None, "hold only so many pairs of H at once", at_least=1)
