@@ -3,9 +3,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws from the constants of whichever modules are loaded, which would make the
+# examples depend on the order of the tests.
+providers._get_local_constants = lambda: providers._local_constants
 
 DATA_DIR = os.environ.get("BENCH_DATA_DIR")
 

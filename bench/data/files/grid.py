@@ -188,7 +188,9 @@ class Grid(Table):
 
     def _is_header(self, cells: list[str], below: list[list[str]]) -> bool:
         columns = [[row[at] for row in below if at < len(row)] for at in range(min(len(cells), 50))]
-        if any(cell and cell in column for cell, column in zip(cells[:2], columns, strict=False)):
+        # Below a matrix's item id are ratings, and one may well be the same number.
+        ids = cells[: 1 if self.form.format == "wide" else 2]
+        if any(cell and cell in column for cell, column in zip(ids, columns, strict=False)):
             # Data repeats its ids. Joined files repeat their header, but whole.
             return cells in below and roles_named(cells, self.form) > 0
         if not cells[0] and all(cells[1:]) and len(set(cells)) == len(cells) > 2:

@@ -119,6 +119,10 @@ def test_wide(read, log, data):
     assert read(raw, format="wide", missing="99") == sorted(row[:3] for row in log)
 
 
+def test_a_wide_header_whose_item_id_equals_a_rating(read):
+    assert read(b"user,0,7\n7,0,-1", format="wide", missing="99") == [("7", "0", 0), ("7", "7", -1)]
+
+
 @reusing
 @given(logs(any_ids), st.sampled_from(HEADERS), st.sampled_from([bytes, gzip.compress]))
 def test_parquet_json_and_xlsx(read, log, names, pack):
