@@ -104,7 +104,9 @@ def test_implicit_als_has_the_documented_loss_and_is_edited_towards_its_own_refi
     tables = model.user_factors, model.item_factors
 
     def slope(**loss):
-        wrapped = bench.fit(matrix, model=bench.Vectors(*tables, loss="wmf", reg=0, **loss))
+        vectors = bench.Vectors(*tables, loss="wmf", reg=0, **loss)
+        # The full influence step, whatever tuning has made the default.
+        wrapped = bench.fit(matrix, model=vectors, ubpr={"step": 1.0})
         recipe, data = wrapped.method.model, wrapped.data
         theta, objective = recipe.parameters(wrapped.fitted), recipe.objective(data)
         pairs = objective.gradient(theta, objective.trained_terms(data))
