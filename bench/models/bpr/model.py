@@ -55,7 +55,7 @@ class BPR(IterativeModel[BprOptions]):
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
         from bench.kernels.simd import padded
         from bench.models.bpr.ordering import Epoch
-        from bench.models.bpr.training import run_epoch
+        from bench.models.bpr.training import Seating, run_epoch
 
         if start is None:
             users = self._initial("user", np.arange(data.n_users))
@@ -65,10 +65,13 @@ class BPR(IterativeModel[BprOptions]):
         options = self.options
         groups, first_rate = self.groups(data), options.learning_rate * schedule.rate
         plan = Epoch(data, groups, options.negatives)
+        user_seats, item_seats = Seating(users), Seating(items)
         for epoch in range(schedule.start, schedule.stop):
             plan.arrange(*self.keys(epoch))
             rates = first_rate * (1 - (epoch + (np.arange(groups) + 0.5) / groups) / schedule.total)
-            run_epoch(users, items, plan.steps, plan.cells, rates, options.reg)
+            users, items = user_seats.by_group(plan.users), item_seats.by_group(plan.items)
+            run_epoch(users, items, plan.seated, plan.cells, rates, options.reg)
+        users, items = user_seats.by_row(), item_seats.by_row()
         require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
         fitted = Factors(users[:, : self.dim], items[:, : self.dim])
         saturated = int((data.user_degrees == data.n_items).sum())

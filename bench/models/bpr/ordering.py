@@ -13,6 +13,7 @@ from bench.arrays import Array, Ints
 from bench.data.interactions import Interactions
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import below, mix
+from bench.kernels.simd import prefetch
 
 #: The negatives of one positive that make one step together.
 STEP = 4
@@ -22,11 +23,12 @@ _RECORD = 2 + STEP
 
 
 class Groups(NamedTuple):
-    """Group g's rows are `members[starts[g]:starts[g + 1]]`."""
+    """Group g's rows are `members[starts[g]:starts[g + 1]]`. A row's *seat* is its place there."""
 
     of_row: Ints
     members: Ints
     starts: Ints
+    seats: Ints
 
 
 class Epoch:
@@ -36,24 +38,35 @@ class Epoch:
     group g's steps on item group h are `steps[cells[g, h]:cells[g, h + 1]]`.
     """
 
+    users: Groups
+    items: Groups
+
     def __init__(self, data: Interactions, groups: int, negatives: int) -> None:
         self._data, self._negatives = data, negatives
         self._per_pair = -(-negatives // STEP)
-        self.steps = np.empty((len(data) * self._per_pair, _RECORD), np.int32)
+        #: The steps, with seats in place of rows.
+        self.seated = np.empty((len(data) * self._per_pair, _RECORD), np.int32)
         self.cells = np.empty((groups, groups + 1), np.int64)
         self._buckets = np.empty(len(data), np.uint16)
 
     def arrange(self, order_key: np.uint64, key: np.uint64) -> None:
         data, count = self._data, len(self.cells)
-        users, items = _deal(key, 0, data.n_users, count), _deal(key, 1, data.n_items, count)
+        self.users = _deal(key, 0, data.n_users, count)
+        self.items = _deal(key, 1, data.n_items, count)
         _arrange(
-            data.user_starts, data.items, *users[1:], *items, order_key, key, self._negatives,
-            self._buckets, self.steps, self.cells,
+            data.user_starts, data.items, self.users.members, self.users.starts, *self.items,
+            order_key, key, self._negatives, self._buckets, self.seated, self.cells,
         )  # fmt: skip
+
+    @property
+    def steps(self) -> Ints:
+        items = np.append(self.items.members, np.int32(-1))[self.seated[:, 1:]]
+        return np.column_stack([self.users.members[self.seated[:, 0]], items])
 
     def negatives_by_pair(self) -> Ints:
         """The arranged negatives in the order of the data, as (pairs, negatives)."""
-        steps = self.steps[np.lexsort((self.steps[:, 1], self.steps[:, 0]))]
+        steps = self.steps
+        steps = steps[np.lexsort((steps[:, 1], steps[:, 0]))]
         return steps[:, 2:].reshape(-1, self._per_pair * STEP)[:, : self._negatives]
 
 
@@ -68,11 +81,12 @@ def _deal(key: np.uint64, side: int, n_rows: int, count: int) -> Groups:
         starts[of_row[row] + 2] += 1
     for group in range(count):
         starts[group + 2] += starts[group + 1]
-    members = np.empty(n_rows, np.int32)
+    members, seats = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
     for row in range(n_rows):
-        members[starts[of_row[row] + 1]] = row
+        seats[row] = starts[of_row[row] + 1]
+        members[seats[row]] = row
         starts[of_row[row] + 1] += 1
-    return Groups(of_row, members, starts[:-1])
+    return Groups(of_row, members, starts[:-1], seats)
 
 
 @threaded
@@ -84,6 +98,7 @@ def _arrange(
     item_group: Ints,
     members: Ints,
     bounds: Ints,
+    seats: Ints,
     order_key: np.uint64,
     key: np.uint64,
     negatives: int,
@@ -105,7 +120,10 @@ def _arrange(
             place[bucket] = (place[bucket] + firsts[group]) * per_pair
         for cell in range(len(cells) + 1):
             cells[group, cell] = place[cell * _BUCKETS]
-        _fill(starts, items, own, members, bounds, key, negatives, marks, place, steps.reshape(-1))
+        _fill(
+            starts, items, own, user_bounds[group], Groups(item_group, members, bounds, seats),
+            key, negatives, marks, place, steps.reshape(-1),
+        )  # fmt: skip
 
 
 @kernel
@@ -139,8 +157,8 @@ def _fill(
     starts: Ints,
     items: Ints,
     users: Ints,
-    members: Ints,
-    bounds: Ints,
+    first_seat: int,
+    groups: Groups,
     key: np.uint64,
     negatives: int,
     buckets: Array,
@@ -152,6 +170,7 @@ def _fill(
     A draw that hits one of the user's items is put on a list and drawn again, without a branch
     that the CPU would mispredict.
     """
+    _, members, bounds, seats = groups
     per_pair, most = -(-negatives // STEP), 0
     for user in users:
         most = max(most, starts[user + 1] - starts[user])
@@ -159,10 +178,10 @@ def _fill(
     # For each draw to redo: its bits, and its place in `steps` with the item group above it.
     again = np.empty((most * per_pair * STEP + 1, 2), np.uint64)
     seen = np.uint64(0)
-    for user in users:
+    for number, user in enumerate(users):
         first, last = starts[user], starts[user + 1]
         for at in range(first, last):
-            owned[np.uint32(items[np.uint64(at)])] = 1
+            owned[np.uint32(seats[np.uint32(items[np.uint64(at)])])] = 1
         user_key, waiting = mix(key, user), np.uint64(0)
         for at in range(first, last):
             item, bucket = items[np.uint64(at)], buckets[seen]
@@ -170,12 +189,14 @@ def _fill(
             low, size = bounds[group], bounds[group + np.uint64(1)] - bounds[group]
             for step in range(per_pair):
                 slot = np.uint64((place[bucket] + step) * _RECORD)
-                steps[slot], steps[slot + np.uint64(1)] = user, item
+                # Too many buckets fill at once for the CPU to foresee their next lines.
+                prefetch(steps, np.int64(slot) + 24)
+                steps[slot], steps[slot + np.uint64(1)] = first_seat + number, seats[np.uint32(item)]
                 for two in range(STEP // 2):
                     bits = mix(user_key, (step * STEP + two << 32) + item)
                     for half in range(2):
                         here = slot + np.uint64(2 + 2 * two + half)
-                        steps[here] = negative = members[np.uint64(low + below(bits, size))]
+                        steps[here] = negative = low + below(bits, size)
                         again[waiting, 0], again[waiting, 1] = bits, here | group << np.uint64(56)
                         waiting += owned[np.uint32(negative)]
                         bits = bits << np.uint64(32) | bits >> np.uint64(32)
@@ -183,7 +204,7 @@ def _fill(
             seen += np.uint64(1)
         _redraw(again, waiting, owned, members, bounds, steps)
         for at in range(first, last):
-            owned[np.uint32(items[np.uint64(at)])] = 0
+            owned[np.uint32(seats[np.uint32(items[np.uint64(at)])])] = 0
     if negatives % STEP:
         first = place[-1] - len(buckets) * per_pair
         for step in range(first + per_pair - 1, place[-1], per_pair):
@@ -204,7 +225,7 @@ def _redraw(
             if attempt == _ATTEMPTS:
                 steps[here] = _scan(bits, owned, members, low, high)
                 continue
-            steps[here] = negative = members[np.uint64(low + below(bits, high - low))]
+            steps[here] = negative = low + below(bits, high - low)
             again[waiting, 0], again[waiting, 1] = bits, where
             waiting += owned[np.uint32(negative)]
         if not waiting:
@@ -213,11 +234,11 @@ def _redraw(
 
 @inlined
 def _scan(bits: np.uint64, owned: Array, members: Ints, low: int, high: int) -> int:
-    """For a user who has nearly the whole group: the free item with the least hash, or −1."""
+    """For a user who has nearly the whole group: the free seat with the least hash, or −1."""
     least, negative = np.uint64(0), -1
     for at in range(low, high):
-        if not owned[members[at]]:
+        if not owned[at]:
             lot = mix(bits, members[at])
             if negative < 0 or lot < least:
-                least, negative = lot, members[at]
+                least, negative = lot, at
     return negative

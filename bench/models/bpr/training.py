@@ -11,8 +11,11 @@ from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import mix
 from bench.kernels.simd import LANES, Lanes, fma, lane, load, splat, store
+from bench.models.bpr.ordering import Groups
 
 _AHEAD = 6
+#: Up to so many values in the item table, a cell's share stays in a core's own cache.
+_CACHED = 1 << 20
 
 
 def initial_rows(purpose: np.uint64, rows: Ints, dim: int, std: float) -> Floats:
@@ -33,6 +36,41 @@ def _fill_initial(key: np.uint64, rows: Ints, dim: int, std: float, table: Float
             two = (bits & halves) + ((bits >> np.uint64(16)) & halves)
             four = np.int32(two + (two >> np.uint64(32)))
             table[at, column] = np.float32(four - 2 * 65535) * scale * (column < dim)
+
+
+class Seating:
+    """A padded table whose rows are moved so that each group's lie together.
+
+    A core fetches the neighbours of the rows that it reads. Were those another thread's, the two
+    would take cache lines from each other, which halves the speed of cores that share no cache.
+    """
+
+    def __init__(self, table: Floats) -> None:
+        self._table, self._spare = table, simd.aligned(*table.shape)
+        self._seats: Ints = np.arange(len(table), dtype=np.int32)
+
+    def by_group(self, groups: Groups) -> Floats:
+        """The table in the order of these seats, to be changed in place."""
+        return self._moved(groups.members, groups.seats)
+
+    def by_row(self) -> Floats:
+        rows = np.arange(len(self._table), dtype=np.int32)
+        return self._moved(rows, rows)
+
+    def _moved(self, members: Ints, seats: Ints) -> Floats:
+        _move(self._table, self._seats, members, self._spare)
+        self._table, self._spare, self._seats = self._spare, self._table, seats
+        return self._table
+
+
+@threaded
+def _move(table: Floats, seats: Ints, members: Ints, moved: Floats) -> None:
+    width, last = table.shape[1], len(members) - 1
+    for seat in prange(len(members)):
+        simd.prefetch_row(table, seats[members[min(np.int64(seat) + _AHEAD, last)]] * width, width)
+        source, target = seats[members[seat]] * width, np.int64(seat) * width
+        for chunk in range(width // LANES):
+            store(moved, target + chunk * LANES, load(table, source + chunk * LANES))
 
 
 @threaded
@@ -70,10 +108,15 @@ def _descend(
     """
     if not len(steps):
         return
+    far = items.size > _CACHED
     coming = _sigmoids(users, items, steps, 0, width)
     for step in range(len(steps)):
         s, last = coming, len(steps) - 1
-        simd.prefetch_row(users, steps[np.uint64(min(step + _AHEAD, last)), 0] * width, width)
+        ahead = min(step + _AHEAD, last)
+        simd.prefetch_row(users, steps[np.uint64(ahead), 0] * width, width)
+        if far:
+            for column in range(1, 6):
+                simd.prefetch_row(items, _row(steps, ahead, column, width), width)
         coming = _sigmoids(users, items, steps, min(step + 1, last), width)
         u, i = steps[step, 0] * width, steps[step, 1] * width
         j0, j1 = _row(steps, step, 2, width), _row(steps, step, 3, width)
