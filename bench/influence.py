@@ -8,6 +8,7 @@ from bench.arrays import Floats
 from bench.data.interactions import Interactions
 from bench.kernels.sampling import sample_pairs
 from bench.models.objective import Curvature, Objective
+from bench.solver import scale_and_add
 
 #: A smaller sample saves no time worth having, and leaves rows without any curvature.
 _FEWEST_PAIRS = 30_000
@@ -36,7 +37,14 @@ def sampled_hessian(
 
 def damped(hessian: Curvature, damping: float) -> Callable[[Floats], Floats]:
     """v ↦ (H + damping·I) v."""
-    return lambda direction: hessian.product(direction) + np.float32(damping) * direction
+
+    def product(direction: Floats) -> Floats:
+        bent = np.require(hessian.product(direction), requirements=["C", "W"])
+        result = np.empty_like(bent) if np.may_share_memory(bent, direction) else bent
+        scale_and_add(direction, np.float32(damping), bent, result)
+        return result
+
+    return product
 
 
 def clipped(rows: Floats, limit: Floats | float) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 
 from bench.arrays import Floats
 from bench.errors import NumericalError
-from bench.kernels.compiling import kernel
-from bench.kernels.simd import LANES, fma, load, splat, total
+from bench.kernels.compiling import kernel, prange, threaded
+from bench.kernels.simd import LANES, aligned, fma, load, splat, total
 
 #: CG's residual may rise for a while on a sound system, but not by this factor.
 _HOPELESS = 10.0
@@ -47,7 +47,7 @@ def conjugate_gradient(
     """
     inverse = np.ascontiguousarray(inverse, np.float32)
     residual = np.array(gradient, np.float32)
-    direction = residual * inverse
+    direction = np.multiply(residual, inverse, out=aligned(len(residual)))
     step = np.zeros_like(residual)
     first = size = inner(residual, direction)
     if first == 0:
@@ -82,8 +82,7 @@ def conjugate_gradient(
         turn = size / earlier
         overlap = turn * (overlap + rate * direction_length)
         direction_length = size + turn**2 * direction_length
-        direction *= np.float32(turn)
-        direction += bent
+        scale_and_add(direction, np.float32(turn), bent, direction)
     if stopped != "iteration limit" or size > first:
         step, size = best, least
     if size > _HOPELESS**2 * first:
@@ -108,7 +107,14 @@ def inner(a: Floats, b: Floats) -> float:
     return result
 
 
-@kernel
+@threaded
+def scale_and_add(a: Floats, scale: np.float32, b: Floats, result: Floats) -> None:
+    """`result` = a·scale + b, in one pass. It may be `a` or `b`."""
+    for at in prange(len(result)):
+        result[at] = a[at] * scale + b[at]
+
+
+@threaded
 def _advance(
     step: Floats,
     before: Floats,
@@ -118,7 +124,7 @@ def _advance(
     inverse: Floats,
     rate: np.float32,
 ) -> None:
-    for at in range(len(step)):
+    for at in prange(len(step)):
         step[at] = before[at] + rate * direction[at]
         residual[at] -= rate * bent[at]
         bent[at] = residual[at] * inverse[at]

@@ -61,6 +61,13 @@ def padded(table: Floats) -> Floats:
     return copy
 
 
+def as_padded(table: Floats) -> Floats:
+    """The table itself if `padded` would only copy it."""
+    suits = table.dtype == np.float32 and table.flags.c_contiguous and table.flags.writeable
+    whole = not (table.shape[1] % LANES or table.ctypes.data % _CACHE_LINE)
+    return table if suits and whole else padded(table)
+
+
 def _operation(typing: Callable[..., Any]) -> Callable[..., Any]:
     operation: Callable[..., Any] = intrinsic(typing)
     return operation

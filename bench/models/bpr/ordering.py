@@ -191,7 +191,10 @@ def _fill(
                 slot = np.uint64((place[bucket] + step) * _RECORD)
                 # Too many buckets fill at once for the CPU to foresee their next lines.
                 prefetch(steps, np.int64(slot) + 24)
-                steps[slot], steps[slot + np.uint64(1)] = first_seat + number, seats[np.uint32(item)]
+                steps[slot], steps[slot + np.uint64(1)] = (
+                    first_seat + number,
+                    seats[np.uint32(item)],
+                )
                 for two in range(STEP // 2):
                     bits = mix(user_key, (step * STEP + two << 32) + item)
                     for half in range(2):

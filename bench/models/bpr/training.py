@@ -67,7 +67,8 @@ class Seating:
 def _move(table: Floats, seats: Ints, members: Ints, moved: Floats) -> None:
     width, last = table.shape[1], len(members) - 1
     for seat in prange(len(members)):
-        simd.prefetch_row(table, seats[members[min(np.int64(seat) + _AHEAD, last)]] * width, width)
+        later = min(int(np.int64(seat)) + _AHEAD, last)
+        simd.prefetch_row(table, seats[members[later]] * width, width)
         source, target = seats[members[seat]] * width, np.int64(seat) * width
         for chunk in range(width // LANES):
             store(moved, target + chunk * LANES, load(table, source + chunk * LANES))

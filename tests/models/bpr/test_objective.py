@@ -4,6 +4,7 @@ import pytest
 
 from bench import hashing
 from bench.data.interactions import Interactions
+from bench.models.bpr.derivatives import _CHOSEN
 from bench.models.bpr.model import BPR, BprOptions
 
 torch = pytest.importorskip("torch")
@@ -77,3 +78,18 @@ def test_threads_change_no_bit():
     finally:
         numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
     assert np.array_equal(one, many)
+
+
+def test_more_triples_than_are_summed_at_once():
+    data = Interactions.from_rows([0] * 5, range(5), 25, 12)
+    objective = BPR(BprOptions(dim=2, reg=REG)).objective(data)
+    terms = objective.terms(data, _CHOSEN // 4, hashing.key(0))
+    theta, direction = np.random.default_rng(0).normal(0, 0.5, (2, 74)).astype(np.float32)
+    at = torch.tensor(theta).double()
+    gradient = torch.func.grad(loss)(at, terms)
+    np.testing.assert_allclose(objective.gradient(theta, terms), gradient, atol=5e-3)
+    _, product = torch.autograd.functional.vhp(
+        lambda t: loss(t, terms), at, torch.tensor(direction).double()
+    )
+    found = objective.curvature(theta, terms).product(direction)
+    np.testing.assert_allclose(found, product, atol=5e-3)
