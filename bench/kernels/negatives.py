@@ -8,7 +8,8 @@ from bench.kernels.compiling import kernel, prange, threaded
 from bench.kernels.draws import below, mix
 
 _BLOCKS = 16
-_ATTEMPTS = 32
+#: How often a draw that hits one of the user's items is made again.
+ATTEMPTS = 32
 
 
 def draw_negatives(
@@ -51,7 +52,7 @@ def _draw_block(
             bits = mix(pair_key, slot)
             item = below(bits, n_items)
             attempt = 0
-            while owner[item] == user and attempt < _ATTEMPTS:
+            while owner[item] == user and attempt < ATTEMPTS:
                 attempt += 1
                 item = below(mix(bits, attempt), n_items)
             if degree == n_items:

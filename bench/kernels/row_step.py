@@ -44,9 +44,7 @@ class Sample(NamedTuple):
     rows: Floats
 
 
-@inlined
-def whole_lanes(count: int) -> int:
-    return -(-count // LANES) * LANES
+whole_lanes = inlined(simd.width_of)
 
 
 @inlined

@@ -68,6 +68,11 @@ class Model(Plugin[OptionsT], ABC):
         return type(self)(self.options, seed, self.device)
 
     @property
+    def gpu_name(self) -> str | None:
+        """What `device` is on this machine, such as the card's name; None for the CPU."""
+        return None if self.device == "cpu" else self.device
+
+    @property
     def explicit(self) -> bool:
         """Whether scores are predicted ratings."""
         return False

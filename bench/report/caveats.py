@@ -67,7 +67,8 @@ def about_coverage(series: Series, name: str) -> list[str]:
 def machine(record: Record) -> str:
     found = record.environment
     threads = found.get("threads")
-    return f"{found.get('cpu', 'an unknown CPU')} with {threads} thread{'s' * (threads != 1)}"
+    cpu = f"{found.get('cpu', 'an unknown CPU')} with {threads} thread{'s' * (threads != 1)}"
+    return f"{found['gpu']} beside {cpu}" if "gpu" in found else cpu
 
 
 def usual_machine(scene: Scene) -> str:

@@ -38,7 +38,7 @@ class ModelCache:
 
     def plain(self, model: Model[Any], data: Interactions) -> Trained:
         """The model's own fit."""
-        return self._trained([_identity(model), data.digest], model.fit, model.restore, data)
+        return self._trained(model, [_identity(model)], model.fit, model.restore, data)
 
     def fit(self, method: Method[Any], data: Interactions, planned_on: Interactions) -> Trained:
         """The method's fit on `data`. Any plan is made from `planned_on`, and its time is added."""
@@ -46,32 +46,38 @@ class ModelCache:
             return self.plain(method.model, data)
         who = [_identity(method.model), _identity(method)]
         if not isinstance(method, PlannedMethod):
-            return self._trained([who, data.digest], method.fit, method.restore, data)
+            return self._trained(method.model, who, method.fit, method.restore, data)
         who.append(planned_on.digest)
 
         def make_plan() -> tuple[Arrays, dict[str, Any]]:
-            plan, seconds = clock.timed(lambda: method.plan(planned_on.indexed()))
+            plan, seconds = clock.timed(
+                lambda: method.plan(planned_on.indexed()),
+                gpu_work=method.model.gpu_name and digest(who, "plan"),
+            )
             return plan, {"seconds": seconds}
 
         plan, about = self._entry([who, "plan"], make_plan)
         trained = self._trained(
-            [who, data.digest], lambda pairs: method.fit_planned(pairs, plan), method.restore, data
+            method.model, who, lambda pairs: method.fit_planned(pairs, plan), method.restore, data
         )
         return Trained(trained.fitted, trained.seconds + about["seconds"])
 
     def _trained(
         self,
-        identity: list[Any],
+        model: Model[Any],
+        who: list[Any],
         fit: Callable[[Interactions], Fitted],
         restore: Callable[[Arrays], Fitted],
         data: Interactions,
     ) -> Trained:
         def make() -> tuple[Arrays, dict[str, Any]]:
-            fitted, seconds = clock.timed(lambda: fit(data.unindexed()))
+            fitted, seconds = clock.timed(
+                lambda: fit(data.unindexed()), gpu_work=model.gpu_name and digest(who)
+            )
             return fitted.arrays(), {"seconds": seconds, "notes": dict(fitted.notes)}
 
         # Restored even when just trained, so that a hit and a miss give the same state.
-        arrays, about = self._entry(identity, make)
+        arrays, about = self._entry([who, data.digest], make)
         return Trained(restore(arrays).noting(**about["notes"]), about["seconds"])
 
     def _entry(
@@ -99,4 +105,4 @@ class ModelCache:
 
 def _identity(plugin: Method[Any] | Model[Any]) -> Any:
     own = [plugin.name, values_of(plugin.options), fitting_code(type(plugin))]
-    return [*own, plugin.seed, plugin.device] if isinstance(plugin, Model) else own
+    return [*own, plugin.seed, plugin.gpu_name] if isinstance(plugin, Model) else own

@@ -7,13 +7,14 @@ import platform
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import bench
+from bench.ram import memory_limit as memory_limit
 
 T = TypeVar("T")
 
@@ -23,15 +24,22 @@ _LONG = 20.0
 #: Short calls are repeated within this many seconds, as one reading of them is mostly noise.
 _REPEAT_FOR = 0.5
 _MOST_READINGS = 7
+_done_on_gpu: set[Hashable] = set()
 
 
-def timed(call: Callable[[], T], steady: bool = False) -> tuple[T, float]:
+def timed(
+    call: Callable[[], T], steady: bool = False, gpu_work: Hashable = None
+) -> tuple[T, float]:
     """The result of a pure call and its seconds, with compilation and imports off the clock.
 
     A call that compiled, loaded kernels or imported was a warm-up, and is made again. With
-    `steady`, a short call gets the median of a few readings.
+    `steady`, a short call gets the median of a few readings. A GPU loads its kernels unseen, so
+    the first call for each kind of `gpu_work` is a warm-up too.
     """
     result, seconds, warming = _read(call)
+    if gpu_work is not None and gpu_work not in _done_on_gpu:
+        _done_on_gpu.add(gpu_work)
+        warming = True
     if warming and seconds < _LONG:
         result, seconds, _ = _read(call)
     readings = [seconds]
@@ -103,16 +111,6 @@ def peak_memory() -> int:
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def memory_limit() -> int:
-    """The machine's memory, or its container's if that is less."""
-    import psutil
-
-    limit = int(psutil.virtual_memory().total)
-    with suppress(OSError, ValueError):
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return limit
 
 
 @cache

@@ -73,6 +73,8 @@ class Environment(TypedDict, total=False):
     #: Of bench, Python and the numeric libraries.
     versions: dict[str, str]
     cpu: str
+    #: Only if the model ran on one.
+    gpu: str
     threads: int
     #: Whether other jobs of the sweep ran on the same cores.
     shared_cores: bool

@@ -51,6 +51,8 @@ def execute(start: Record, workbench: Workbench, environment: Environment) -> Re
             if code != start.hashes["code"]:
                 raise RuntimeError("The code has changed since the sweep began.")
             check_method(method, scenario.train, here=True)
+            if gpu := method.model.gpu_name:
+                used["gpu"] = gpu
             conditions = [used["cpu"], threads, used.get("shared_cores", False)]
             run = _Run(record, scenario, method, ModelCache(workbench.folders.cache, conditions))
             record = run.finish()
@@ -132,7 +134,9 @@ class _Run:
                 raise TypeError(f"unlearn must return a fitted state, not {type(result).__name__}")
             return result
 
-        unlearned, seconds = clock.timed(call, steady)
+        unlearned, seconds = clock.timed(
+            call, steady, self._method.model.gpu_name and self._record.id
+        )
         self._seconds.append(seconds)
         self._users_reset += unlearned.notes.get("users_reset", 0)
         if slowest := unlearned.notes.get("slowest_shard_seconds"):

@@ -69,7 +69,8 @@ class _Case:
             for data in (scenario.train, scenario.retained)
         )
         unlearned, seconds = clock.timed(
-            lambda: method.unlearn(original, scenario.request, scenario.retained.unindexed())
+            lambda: method.unlearn(original, scenario.request, scenario.retained.unindexed()),
+            gpu_work=method.model.gpu_name and spec.method,
         )
         found = Findings()
         self._gaps.measure(original, twin, unlearned, method.model.explicit, found)

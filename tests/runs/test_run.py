@@ -1,5 +1,7 @@
 """Requests and whole runs, in this process."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -167,3 +169,34 @@ def test_the_clock_repeats_a_call_that_compiled():
     for wanted in (2, 3):
         assert clock.timed(lambda: calls.append(0) or fresh(1))[0] == 2
         assert len(calls) == wanted
+
+
+def test_the_clock_repeats_the_first_call_of_each_kind_on_a_gpu():
+    calls = []
+    clock.timed(lambda: None)
+    for work, wanted in (("a fit", 2), ("a fit", 3), ("a request", 5), (None, 6)):
+        clock.timed(lambda: calls.append(0), gpu_work=work)
+        assert len(calls) == wanted
+
+
+def test_no_core_method_holds_a_cell_for_every_user_and_item(workbench):
+    users, items = 40_000, 25_000
+    large = {"synthetic.users": users, "synthetic.items": items, "synthetic.interactions": 150_000}
+    keys = {
+        "bpr.dim": 8,
+        "bpr.epochs": 1,
+        "svd.rank": 4,
+        "measures.max_scores": 10**7,
+        "ubpr.damping": 1e-3,
+    }
+    keys |= {"receraser.aggregator_epochs": 1, "receraser.batches": 2, "receraser.rounds": 2}
+    core = ["sisa", "receraser", "ubpr", "svd_perturb"]
+    records(workbench, core, **keys)  # Compiling is slow while memory is traced.
+    tracemalloc.start()
+    try:
+        done = records(workbench, core, **keys, **large)
+        assert tracemalloc.get_traced_memory()[1] < users * items / 2
+    finally:
+        tracemalloc.stop()
+    assert [record.reason for record in done] == [""] * 8
+    assert {record.counts["users_sampled"] for record in done} == {400}

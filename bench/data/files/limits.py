@@ -1,9 +1,7 @@
 """How much the reader takes on. Past a limit it refuses, before the work is done."""
 
-from contextlib import suppress
-from pathlib import Path
-
 from bench.errors import InputError
+from bench.ram import available_memory
 
 LINE_BYTES = 32 << 20
 COLUMNS = 100_000
@@ -13,18 +11,6 @@ PACKING_RATIO = 200
 SMALL_BYTES = 64 << 20
 #: What sorting and merging need for each row, beside the text of its cells.
 ROW_BYTES = 64
-
-
-def available_memory() -> int:
-    """The bytes that this process can still take, within its container's limit if it has one."""
-    import psutil
-
-    free = int(psutil.virtual_memory().available)
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limit = int((Path("/sys/fs/cgroup") / name).read_text())
-            free = min(free, limit - psutil.Process().memory_info().rss)
-    return max(free, 0)
 
 
 def check_memory(origin: str, needed: int) -> None:

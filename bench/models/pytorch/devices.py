@@ -46,6 +46,14 @@ def computing() -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
+def add_rows(total: Tensor, at: Tensor, rows: Tensor) -> Tensor:
+    """Add `rows[n]` to `total[at[n]]` in place, in one fixed order on the CPU and on CUDA."""
+    # Each of the two is ordered on one kind of device, and uses atomic additions on the other.
+    if total.is_cuda:
+        return total.index_put_((at,), rows, accumulate=True)
+    return total.index_add_(0, at, rows)
+
+
 def upload(array: Array, device: torch.device) -> Tensor:
     """A copy on the device: int64, or float32, since MPS has no float64."""
     kind = "float32" if array.dtype.kind == "f" else "int64"

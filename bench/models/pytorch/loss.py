@@ -16,6 +16,7 @@ from torch import Tensor
 
 from bench.data.interactions import Interactions
 from bench.errors import InputError
+from bench.models.pytorch.devices import add_rows
 from bench.models.pytorch.graph import Graph
 from bench.models.pytorch.sampling import Batch
 
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 #: Below 32,768 values PyTorch keeps an operation on one thread. A loss on that few scores is
 #: rounded alike whatever the number of threads.
 SCORES_PER_CHUNK = 1 << 13
+#: A GPU would spend such chunks on starting kernels. It gathers this many values at a time.
+_VALUES_ON_A_GPU = 1 << 25
+
+
+def scores_per_chunk(device: torch.device, dim: int) -> int:
+    return SCORES_PER_CHUNK if device.type == "cpu" else _VALUES_ON_A_GPU // dim
 
 
 class Loss:
@@ -36,6 +43,7 @@ class Loss:
         self.weights = model.weights(data.n_users, data.n_items)
         tables = [(data.n_users, model.dim), (data.n_items, model.dim)]
         self.shapes = [*tables, *(weight.shape for weight in self.weights.values())]
+        self._chunk = scores_per_chunk(device, model.dim)
 
     def split(self, theta: Tensor) -> list[Tensor]:
         """Views of the user table, the item table and each other weight."""
@@ -58,8 +66,8 @@ class Loss:
         shares = batch.shares
         of_pair = shares.sum(dim=1)
         of_item = torch.cat([of_pair[:, None], shares], dim=1).flatten()
-        users = shares.new_zeros(self.shapes[0][0]).index_add_(0, batch.users, of_pair)
-        items = shares.new_zeros(self.shapes[1][0]).index_add_(0, batch.items.flatten(), of_item)
+        users = add_rows(shares.new_zeros(self.shapes[0][0]), batch.users, of_pair)
+        items = add_rows(shares.new_zeros(self.shapes[1][0]), batch.items.flatten(), of_item)
         rows = torch.cat([users, items]) * self.model.options.reg
         parts = [rows[:, None].expand(-1, self.model.dim).flatten()]
         for weight in self.weights.values():
@@ -89,7 +97,7 @@ class Loss:
             # Differentiating Jᵀs·v by the slopes s gives J·v; by θ, the encoder's own curvature.
             bend, *moves = _pull(pulled, [theta, *slopes], [direction])
             total = [torch.zeros_like(part) for part in encoded]
-            for chunk in batch.chunks(SCORES_PER_CHUNK):
+            for chunk in batch.chunks(self._chunk):
                 rows, moved = _leaves(_gather(encoded, chunk)), _gather(moves, chunk)
                 _scatter(total, chunk, self._chunk_product(rows, moved, chunk, gauss_newton))
             return _pull(encoded, [theta], total)[0] + bend
@@ -99,7 +107,7 @@ class Loss:
     def _slopes(self, encoded: list[Tensor], batch: Batch, label: float) -> list[Tensor]:
         """The gradient of ℓ with respect to z."""
         total = [torch.zeros_like(part) for part in encoded]
-        for chunk in batch.chunks(SCORES_PER_CHUNK):
+        for chunk in batch.chunks(self._chunk):
             rows = _leaves(_gather(encoded, chunk))
             _scatter(total, chunk, _pull([self._value(self._scores(rows), chunk, label)], rows))
         return total
@@ -148,9 +156,9 @@ def _gather(parts: Sequence[Tensor], chunk: Batch) -> list[Tensor]:
 
 
 def _scatter(total: list[Tensor], chunk: Batch, rows: list[Tensor]) -> None:
-    # On the CPU `index_add_` sums in index order. The backward pass of `table[rows]` does not.
-    total[0].index_add_(0, chunk.users, rows[0])
-    total[1].index_add_(0, chunk.items.flatten(), rows[1].flatten(0, 1))
+    # The backward pass of `table[rows]` would sum in no fixed order.
+    add_rows(total[0], chunk.users, rows[0])
+    add_rows(total[1], chunk.items.flatten(), rows[1].flatten(0, 1))
     for weight, part in zip(total[2:], rows[2:], strict=True):
         weight += part
 

@@ -106,6 +106,11 @@ class TorchModel(IterativeModel[TorchOptionsT]):
     def torch_device(self) -> torch.device:
         return find_device(self.device, self.devices)
 
+    @property
+    def gpu_name(self) -> str | None:
+        device = self.torch_device
+        return torch.cuda.get_device_name(device) if device.type == "cuda" else super().gpu_name
+
     def is_plain_bpr(self, data: Interactions) -> bool:
         """Whether the loss is exactly BPR on dot products of the two tables."""
         kind = type(self)

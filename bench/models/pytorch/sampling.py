@@ -14,7 +14,7 @@ from torch import Tensor
 
 from bench import hashing
 from bench.data.interactions import Interactions
-from bench.kernels.negatives import _ATTEMPTS, draw_negatives
+from bench.kernels.negatives import ATTEMPTS, draw_negatives
 from bench.models.objective import Terms
 from bench.models.pytorch.devices import upload
 
@@ -81,7 +81,7 @@ class Sampler:
         users = self.users.repeat_interleave(count)
         drawn = torch.empty_like(bits)
         pending = torch.arange(len(bits), device=self.device)
-        for attempt in range(_ATTEMPTS + 1):
+        for attempt in range(ATTEMPTS + 1):
             items = _below(_mix(bits[pending], attempt) if attempt else bits, n_items)
             drawn[pending] = items
             wanted = users[pending] * n_items + items

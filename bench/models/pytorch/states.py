@@ -16,7 +16,7 @@ from torch import Tensor
 from bench.arrays import Arrays, Floats, Ints, frozen, under
 from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.pytorch.devices import computing, download, upload
-from bench.models.pytorch.loss import SCORES_PER_CHUNK
+from bench.models.pytorch.loss import scores_per_chunk
 
 if TYPE_CHECKING:
     from bench.models.pytorch.model import TorchModel
@@ -65,7 +65,7 @@ class ScorerState(Fitted):
             for row, user in enumerate(users):
                 parts = [
                     self._score(user_vectors[int(user)].expand(len(items), -1), items)
-                    for items in item_vectors.split(SCORES_PER_CHUNK)
+                    for items in item_vectors.split(self._chunk)
                 ]
                 result[row] = np.concatenate(parts)
         return result
@@ -74,8 +74,8 @@ class ScorerState(Fitted):
         result = np.empty(len(users))
         with computing(), torch.no_grad():
             p, q, _ = self._resident
-            for start in range(0, len(users), SCORES_PER_CHUNK):
-                at = slice(start, start + SCORES_PER_CHUNK)
+            for start in range(0, len(users), self._chunk):
+                at = slice(start, start + self._chunk)
                 rows = upload(users[at], p.device), upload(items[at], p.device)
                 result[at] = self._score(p[rows[0]], q[rows[1]])
         return result
@@ -84,6 +84,10 @@ class ScorerState(Fitted):
         scores = download(self._model.checked_score(users, items, self._resident[2]))
         require_finite(f"{self._model.name}.score", scores)
         return scores
+
+    @cached_property
+    def _chunk(self) -> int:
+        return scores_per_chunk(self._model.torch_device, self._model.dim)
 
     @cached_property
     def _resident(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:

@@ -6,12 +6,19 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from bench import hashing
+from bench.data.dataset import Folders
 from bench.errors import InputError
 from bench.models.pytorch import graph
 from bench.models.pytorch.devices import computing, find_device, upload
 from bench.models.pytorch.loss import Loss
+from bench.models.pytorch.model import TorchOptions
 from bench.models.pytorch.sampling import Batch
 from bench.models.pytorch.training import Adam
+from bench.registry import Registry
+from bench.runs.cache import ModelCache
+from bench.runs.plan import plan_sweep
+from bench.runs.run import execute
+from bench.runs.scenario import Workbench
 
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 GPUS = [
@@ -96,3 +103,34 @@ def test_a_gpu_agrees_with_the_cpu(make, tastes, device):
 
     for found, expected in zip(results(make(device=device)), results(make()), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("device", GPUS[:1])
+def test_cuda_repeats_its_bits(make, tastes, device):
+    model = make(device=device, dim=32, negatives=3)
+    objective = model.objective(tastes)
+    theta, again = (model.parameters(model.fit(tastes)) for _ in range(2))
+    assert np.array_equal(theta, again)
+    terms = objective.trained_terms(tastes)
+    assert np.array_equal(*(objective.curvature(theta, terms).product(theta) for _ in range(2)))
+
+
+@pytest.mark.parametrize("model", ["bpr", "lightgcn"])
+@pytest.mark.parametrize("device", GPUS[:1])
+def test_exact_methods_match_their_twins_on_cuda(device, model):
+    workbench = Workbench(Registry(), Folders.choose())
+    keys = {"device": device, "model": model, f"{model}.epochs": 2, "forget_ratio": 0.001}
+    plan = plan_sweep([keys | {"method": name} for name in ("sisa", "receraser")], workbench)
+    done = [execute(run, workbench, {}) for run in plan.runs]
+    assert [record.measures["twin_gap_closed"] for record in done] == [0, 1, 1, 1]
+    assert {record.environment["gpu"] for record in done} == {torch.cuda.get_device_name()}
+
+
+def test_a_model_from_one_gpu_does_not_lend_its_time_to_another(
+    kinds, small, tmp_path, monkeypatch
+):
+    cache, model = ModelCache(tmp_path, []), kinds["bpr_torch"](TorchOptions(epochs=1))
+    for name in ("one card", "one card", "another card"):
+        monkeypatch.setattr(type(model), "gpu_name", name)
+        cache.plain(model, small)
+    assert len(list(tmp_path.glob("models/*.safetensors"))) == 2
