@@ -34,17 +34,23 @@ def test_slurm_gives_the_same_measures(sweeps, unbroken):
     assert len(list(sweeps.cache.glob("models/*.safetensors"))) == 2
 
 
-def test_a_job_requeued_in_mid_run_finishes(sweeps):
+@pytest.mark.parametrize(
+    "order",
+    [("scontrol", "requeue"), ("scancel", "--signal=USR2")],
+    ids=["pre-empted", "near its time limit"],
+)
+def test_a_job_requeued_in_mid_run_finishes(sweeps, order):
     process = sweeps.start(*SLURM, "toy.act=wait")
     job = waiting_job(sweeps)
-    slurm("scontrol", "requeue", job)  # What pre-emption does.
+    slurm(*order, job)
     sweeps.wait_for(lambda: not any(map(sweeps.alive, sweeps.toy_pids())))
     sweeps.wait_for(
         lambda: process.poll() or "PENDING" in slurm("squeue", "--format=%T", "-j", job)
     )
     assert process.poll() is None, sweeps.log
-    # Slurm holds a requeued job back for two minutes.
-    slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
+    # Slurm holds a requeued job back for two minutes. A start in the very second of the requeueing
+    # would be refused, as "Job credential revoked".
+    slurm("scontrol", "update", f"JobId={job}", "StartTime=now+2")
     assert waiting_job(sweeps, 2) == job
     sweeps.release_toy()
     assert process.wait() == 0 and "failed" not in sweeps.log
