@@ -8,11 +8,14 @@ seed, so that a machine's slow moments hit them alike. A cell is the median over
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from bench.runs.record import Record
 from bench.runs.store import Store
@@ -21,14 +24,21 @@ _SMALL = {"users": 20_000, "items": 5_000, "interactions": 1_000_000}
 _FACTOR = 10
 
 
-def sweep(folder: Path, sizes: dict[str, int], overrides: list[str]) -> list[Record]:
+def sweep(folder: Path, sizes: dict[str, int], overrides: list[str]) -> int:
+    """Run it in `folder`, and give the most bytes that all its processes were seen to hold."""
     data = [f"synthetic.{name}={size}" for name, size in sizes.items()]
     with tempfile.TemporaryDirectory(dir=folder) as cache:
         command = [sys.executable, "-m", "bench", "-m", *data, *overrides]
-        done = subprocess.run([*command, f"out={folder}", f"cache_dir={cache}"], stdout=sys.stderr)
-    if done.returncode not in (0, 1):  # A failed run has its row in the table.
-        raise SystemExit(done.returncode)
-    return Store(folder).load().records
+        process = psutil.Popen([*command, f"out={folder}", f"cache_dir={cache}"], stdout=sys.stderr)
+        most = 0
+        while (status := process.poll()) is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                most = max(most, sum(member.memory_info().rss for member in family))
+            time.sleep(1)
+    if status not in (0, 1):  # A failed run has its row in the table.
+        raise SystemExit(status)
+    return most
 
 
 def row(small: list[Record], large: list[Record]) -> str:
@@ -54,12 +64,14 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*", help="key=value, for every sweep")
     args = parser.parse_args()
     found: dict[tuple[str, str], dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    most = 0
     for seed in range(args.seeds):
         for factor in (1, _FACTOR):
             sizes = {name: size * factor // args.shrink for name, size in _SMALL.items()}
             overrides = [f"method={args.methods}", f"seed={seed}", *args.overrides]
             with tempfile.TemporaryDirectory() as folder:
-                for record in sweep(Path(folder), sizes, overrides):
+                most = max(most, sweep(Path(folder), sizes, overrides))
+                for record in Store(Path(folder)).load().records:
                     found[record.spec.model, record.spec.method][factor].append(record)
     print(
         "| method | model | small (s) | large (s) | ratio | peak (GB) | gap, small | gap, large |"
@@ -68,6 +80,7 @@ def main() -> None:
     for (_, method), by_size in sorted(found.items()):
         if method != "original":
             print(row(by_size[1], by_size[_FACTOR]))
+    print(f"\nAll processes together, read once a second: at most {most / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ sweeps:
       dataset: ml-100k,ml-1m,pinterest
       method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,finetune,neggrad,local_newton,svd_perturb,demote
       audit: full
-      # One seed keeps it to minutes; add seed=0,1,2 for intervals.
-      seed: 0
+      # Add seed=0 for a third of the time, without intervals.
+      seed: 0,1,2
     forget: interactions
     forget_ratio: 0.0002
   users:
@@ -19,9 +19,9 @@ sweeps:
     forget_ratio: 0.01
 
 quick:
-  interactions: {dataset: ml-100k}
-  users: {dataset: ml-100k}
-  poison: {dataset: ml-100k}
+  interactions: &small {dataset: ml-100k, seed: 0}
+  users: *small
+  poison: *small
 
 figures:
   interactions: [tradeoff*_bpr_*, roc_bpr*]
