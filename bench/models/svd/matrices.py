@@ -37,9 +37,14 @@ class Matrix:
 
     def times(self, block: Floats) -> Floats:
         """The product with a vector, or with a block of them."""
-        product: Floats = self.sparse @ block
-        if self.left.shape[1]:
-            product += self.left @ (self.right.T @ block)
+        if not self.left.shape[1]:
+            return np.asarray(self.sparse @ block)
+        product: Floats = self.left @ (self.right.T @ block)
+        if isinstance(self.sparse, csr_array) and 4 * self.sparse.nnz < len(product):
+            touched = np.flatnonzero(np.diff(self.sparse.indptr))
+            product[touched] += self.sparse[touched] @ block
+        else:
+            product += self.sparse @ block
         return product
 
     def plus_sparse(self, sparse: Sparse) -> "Matrix":

@@ -50,7 +50,9 @@ def downdate(old: Triplets, matrix: Matrix, sweeps: int) -> Triplets:
     back, basis = short.transposed(), old.right
     for _ in range(sweeps):
         basis = _orthonormal(back.times(short.times(basis)))
-    return _ritz(matrix.times(basis), basis, len(old.values))
+    # The short matrix has the same V and Σ, so the tall one is read only once.
+    small = _ritz(short.times(basis), basis, len(old.values))
+    return Triplets(matrix.times(small.right), small.values, small.right)
 
 
 def refine(old: Triplets, matrix: Matrix, sweeps: int) -> Triplets:
