@@ -1,5 +1,6 @@
 """Forgetting against speed-up, with the Pareto front."""
 
+import math
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -79,6 +80,11 @@ def _panel(panel: Axes, group: Group, members: list[Series], name: str) -> list[
         panel.set_yscale("symlog", linthresh=1, linscale=2)
         panels.plain_ticks(panel.yaxis)
         panel.set_ylim(min(2 * low, -0.2), 2.2 * high)
+        # An end that reaches no power of ten needs a tick too, or the axis would look linear.
+        bottom, top = panel.get_ylim()
+        ticks = [tick for tick in panel.get_yticks() if bottom <= tick <= top]
+        ticks += [math.copysign(3, end) for end in (bottom, top) if 3 < abs(end) < 10]
+        panel.set_yticks(sorted(ticks))
     else:
         panel.set_ylim(low - 0.1 * (high - low), high + 0.12 * (high - low))
     for level in (0, 1):
