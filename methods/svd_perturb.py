@@ -7,6 +7,8 @@ Both ways of deleting from one are ours, and neither gives a formal privacy guar
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from bench import hashing
 from bench.data.interactions import Interactions
 from bench.data.request import Request
@@ -23,6 +25,8 @@ from bench.models.svd.matrices import (
 from bench.models.svd.model import Svd, SvdFactors
 from bench.models.svd.solvers import downdate, refine
 from bench.options import option
+
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,10 @@ class SvdPerturb(Method[SvdPerturbOptions]):
         else:
             solve, matrix = refine, training_matrix(retained, means)
         triplets = solve(fitted.triplets, self._noisy(matrix, request.pairs), self.options.sweeps)
+        # A whole user's row can cancel exactly. Its rounding errors would be ranked as scores.
+        gone = request.emptied_users
+        before, after = (np.abs(t.left[gone]).max(axis=1) for t in (fitted.triplets, triplets))
+        triplets.left[gone[after < _ROUNDING * before]] = 0
         return SvdFactors(triplets, fitted.rank, means)
 
     def _noisy(self, matrix: Matrix, pairs: Interactions) -> Matrix:

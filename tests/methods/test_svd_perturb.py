@@ -209,3 +209,10 @@ def test_the_twin_gap_closes_on_ml_1m(ml_1m, ratio):
     for mode, floor in (("downdate", 0.85), ("refine", 0.98)):
         unlearned = served(SvdPerturb(Svd(), SvdPerturbOptions(mode)), request, original)
         assert gap_closed(original, unlearned, twin, request.pairs) >= floor
+
+
+@either_mode
+def test_a_forgotten_user_scores_zero_and_not_rounding_errors(mode):
+    request = request_of(ratings(), "users")
+    found = scores(served(method("implicit", mode=mode), request))
+    assert np.flatnonzero(~found.any(axis=1)).tolist() == [2, 7]
