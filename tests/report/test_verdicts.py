@@ -109,10 +109,10 @@ def test_tables_carry_what_a_reader_must_know(sweep):
         if one.spec.method == "ubpr":
             one.notes["users_reset"] = 10
             one.environment["shared_cores"] = True
+            one.environment["gpu"] = "Some GPU"
         if one.spec.method == "scif":
             one.traits["remark"] = "not from a paper"
             one.environment["cpu"] = "Other CPU"
-            one.environment["gpu"] = "Some GPU"
     del records[-1].measures["pnpr"]
     text = {k: to_markdown(table) for k, table in scene_tables(scenes_of(records)[0]).items()}
     assert all("Toy (partial)" in table for table in text.values())
@@ -126,7 +126,8 @@ def test_tables_carry_what_a_reader_must_know(sweep):
         ("pnpr", "Owed to the reset"),
         ("pnpr_users", "Owed to the reset"),
         ("cost", "shared the cores"),
-        ("cost", "another machine: Some GPU beside Other CPU"),
+        ("cost", "another machine: Other CPU"),
+        ("cost", "another machine: Some GPU beside"),
     ]:
         assert words in text[kind]
 
