@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # `make gate GATE=--update` rewrites the baselines.
 GATE ?=
 
-.PHONY: demo test lint gate dev
+.PHONY: demo test lint gate dev fixtures
 
 demo: .venv/.core
 	@$(BIN)/python -m bench experiment=demo
@@ -22,6 +22,10 @@ lint: dev
 gate: .venv/.core
 	$(call gate,synthetic)
 	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
+
+# Once per release: what it stores and promises, for the tests of every later one.
+fixtures: dev
+	$(BIN)/python tests/releases/write_fixtures.py
 
 dev: .venv/.dev
 

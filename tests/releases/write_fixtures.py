@@ -1,0 +1,178 @@
+"""Write what a release stores and promises, so that every later release is tested against it.
+
+Run it once per release, in a checkout of that release: `make fixtures`. It uses generated data
+and public names only. The folder that it writes is never written again.
+"""
+
+import argparse
+import ast
+import dataclasses
+import importlib
+import inspect
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from safetensors.numpy import save_file
+
+import bench
+from bench.models.svd.release import Release
+
+SOURCE = Path(bench.__file__).parent.parent
+SCORER = Path(__file__).with_name("scorer.py")
+BPR = {"bpr": {"dim": 4, "epochs": 6}}
+TORCH = {"dim": 4, "epochs": 2, "batches": 2}
+#: One recommender for each kind of state.
+RECOMMENDERS = {
+    "factors": {"method": "ubpr", **BPR},
+    "retrained": {"method": "retrain", **BPR},
+    "wmf": {"method": "finetune", "model": "wmf", "wmf": {"dim": 4, "epochs": 3}},
+    "patched": {"method": "local_newton", **BPR},
+    "sliced": {"method": "sisa", "sisa": {"shards": 2, "slices": 2}, **BPR},
+    "aggregated": {"method": "receraser", "receraser": {"shards": 2}, **BPR},
+    "clustered": {"method": "ultrare", "ultrare": {"shards": 2}, **BPR},
+    "svd": {"method": "svd_perturb", "svd": {"rank": 3, "spare": 2}},
+    "svd_explicit": {"method": "svd_perturb", "svd": {"rank": 3, "feedback": "explicit"}},
+    "demoted": {"method": "demote", **BPR},
+    "graph": {"method": "finetune", "model": "lightgcn", "lightgcn": TORCH},
+    "scorer": {"method": "finetune", "model": "scorer", "scorer": TORCH, "plugins": [SCORER]},
+}
+SWEEP = [
+    "-m",
+    "method=sisa,ubpr",
+    "audit=full",
+    "requests=2",
+    "forget_ratio=0.02",
+    "sisa.shards=2",
+    "bpr.dim=4",
+    "bpr.epochs=6",
+    "synthetic.users=60",
+    "synthetic.items=160",
+    "synthetic.interactions=1200",
+    "threads=1",
+]
+
+
+def write_sweep(folder: Path) -> None:
+    def run(*words: str) -> None:
+        subprocess.run([sys.executable, "-m", "bench", *words], cwd=scratch, check=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        run(*SWEEP, "out=sweep")
+        run("check", "sweep", "--baseline", "baseline.json", "--update")
+        made = Path(scratch)
+        shutil.copytree(made / "sweep" / "runs", folder / "sweep" / "runs")
+        for name in ("sweep/sweep.json", "sweep/results.csv", "baseline.json"):
+            shutil.copy(made / name, folder / name)
+
+
+def write_recommenders(folder: Path) -> dict[str, list[str]]:
+    """Each after one request, with its scores then and after a further request, which it gives."""
+    pairs = bench.load_data("synthetic", users=24, items=40, interactions=200).interactions
+    log = pd.DataFrame({"user": [f"u{u}" for u in pairs.users], "item": pairs.items + 100})
+    log["rating"] = pairs.ratings
+    users, items = np.random.default_rng(0).normal(0, 0.3, (2, 40, 4))
+    ids = {"user_ids": [f"u{user}" for user in range(40)], "item_ids": range(100, 140)}
+    outside = {"method": "finetune", "model": bench.Vectors(users, items, loss="bpr", **ids)}
+    first, further = (log[log["user"] == user].iloc[0, :2].astype(str) for user in ("u1", "u2"))
+    scores = {}
+    for name, keys in (RECOMMENDERS | {"vectors": outside}).items():
+        path = folder / "recommenders" / f"{name}.safetensors"
+        bench.fit(log, **keys).unlearn(pairs=[tuple(first)]).save(path)
+        saved = bench.load(path, plugins=[SCORER])
+        for stage, one in (("saved", saved), ("further", saved.unlearn(pairs=[tuple(further)]))):
+            scores[f"{name}.{stage}"] = one.fitted.scores(np.arange(8)).astype(np.float32)
+    save_file(scores, folder / "scores.safetensors")
+    return {"pair": list(further)}
+
+
+def write_svd_release(folder: Path) -> None:
+    random = np.random.default_rng(0)
+    ratings = np.where(random.random((16, 8)) < 0.6, random.integers(1, 6, (16, 8)), np.nan)
+    release = Release.start(ratings[:10], rank=3, noise_std=0.1, seed=1).add_users(ratings[10:13])
+    release.save(folder / "svd_release.safetensors")
+    rest = ratings[13:]
+    expected = {"saved": release.matrix(), "batch": rest, "grown": release.add_users(rest).matrix()}
+    save_file(expected, folder / "svd_matrices.safetensors")
+
+
+def public_names() -> dict[str, dict[str, list[str]]]:
+    """Every name that users were shown, with the parameters of it and of its methods."""
+    pages = [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
+    blocks = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    code = [block for page in pages for block in blocks.findall(page.read_text("utf-8"))]
+    for place in ("examples", "methods", "datasets"):
+        code += [path.read_text("utf-8") for path in (SOURCE / place).rglob("*.py")]
+    for template in SOURCE.glob("bench/cli/templates/*.jinja"):
+        code += re.findall(r"(?m)^from bench.*$", template.read_text("utf-8"))
+    imports = {
+        (node.module, alias.name)
+        for text in code
+        for node in ast.walk(ast.parse(text))
+        if isinstance(node, ast.ImportFrom) and not node.level
+        for alias in node.names
+        if node.module.partition(".")[0] == "bench"
+    }
+    imports |= {("bench", name) for names in bench._HOMES.values() for name in names}
+    return {f"{module}:{name}": members(module, name) for module, name in sorted(imports)}
+
+
+def members(module: str, name: str) -> dict[str, list[str]]:
+    """The public attributes of an imported name, each with its parameters; "" is its own call."""
+    value = getattr(importlib.__import__(module, fromlist=[name]), name)
+    found = {"": value}
+    if inspect.ismodule(value):
+        own = vars(value).items()
+        found |= {k: v for k, v in own if getattr(v, "__module__", "") == value.__name__}
+    elif inspect.isclass(value) and value.__module__.startswith("bench."):
+        found |= {key: getattr(value, key, None) for key in dir(value)}
+    return {key: parameters(each) for key, each in found.items() if not key.startswith("_")}
+
+
+def parameters(value: object) -> list[str]:
+    value = getattr(value, "py_func", value)
+    ours = getattr(value, "__module__", None) or ""
+    if not callable(value) or not ours.startswith("bench."):
+        return []
+    try:
+        return list(inspect.signature(value).parameters)
+    except ValueError:  # An exception class has no signature.
+        return []
+
+
+def defaults() -> dict[str, dict[str, object]]:
+    """The options of every built-in plugin."""
+    entries = importlib.import_module("bench.registry").Registry().entries()
+    fields = {entry.name: dataclasses.fields(entry.load().Options) for entry in entries}
+    return {
+        name: {f.name: f.default for f in own if f.default is not dataclasses.MISSING}
+        for name, own in fields.items()
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = Path(__file__).parent / bench.__version__
+    parser.add_argument("folder", type=Path, nargs="?", default=default)
+    folder = parser.parse_args().folder.resolve()
+    if folder.exists():
+        parser.error(f"{folder} exists. A release's fixtures are never written again.")
+    write_sweep(folder)
+    write_svd_release(folder)
+    about = {"sweep": SWEEP, "further_request": write_recommenders(folder)}
+    (folder / "plugins").mkdir()
+    for method in ("sisa", "ifru"):
+        shutil.copy(SOURCE / "methods" / f"{method}.py", folder / "plugins" / f"{method}.py.txt")
+    for name, content in (("about", about), ("names", public_names()), ("defaults", defaults())):
+        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
+        (folder / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
