@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bench.core import aliases as _aliases
+
 __version__ = "0.1.0"
 #: A plugin whose files are newer than this may differ from what is in memory.
 IMPORTED_AT = time.time()
@@ -15,6 +17,8 @@ IMPORTED_AT = time.time()
 # In a checkout, methods/, datasets/ and conf/ lie beside the package; installed, inside it.
 if not (Path(__file__).parent / "methods").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
+
+_aliases.install()
 
 _HOMES = {
     "api.comparing": ("compare",),
@@ -25,12 +29,14 @@ _HOMES = {
     "data.ids": ("Ids",),
     "data.interactions": ("Interactions",),
     "data.request": ("Request",),
-    "errors": ("InputError", "NumericalError", "Unsupported"),
-    "method": ("EditOptions", "EditingMethod", "Method", "PlannedMethod"),
+    "core.errors": ("InputError", "NumericalError", "Unsupported"),
+    "unlearning.look": ("Look",),
+    "unlearning.method": ("EditOptions", "EditingMethod", "Method", "PlannedMethod"),
     "models.fitted": ("Factors", "Fitted"),
     "models.model": ("IterativeModel", "Model", "Schedule"),
-    "models.pytorch.model": ("TorchModel", "TorchOptions", "Weight"),
-    "options": ("NoOptions", "Range", "option"),
+    "models.pytorch.model": ("TorchModel",),
+    "models.pytorch.network": ("TorchOptions", "Weight"),
+    "core.options": ("NoOptions", "Range", "option"),
 }
 
 if TYPE_CHECKING:
@@ -40,36 +46,40 @@ if TYPE_CHECKING:
     from bench.api.recommender import fit as fit
     from bench.api.recommender import load as load
     from bench.api.vectors import Vectors as Vectors
+    from bench.core import hashing as hashing
+    from bench.core.errors import InputError as InputError
+    from bench.core.errors import NumericalError as NumericalError
+    from bench.core.errors import Unsupported as Unsupported
+    from bench.core.options import NoOptions as NoOptions
+    from bench.core.options import Range as Range
+    from bench.core.options import option as option
     from bench.data.dataset import Data as Data
     from bench.data.dataset import Dataset as Dataset
     from bench.data.dataset import Folders as Folders
     from bench.data.ids import Ids as Ids
     from bench.data.interactions import Interactions as Interactions
     from bench.data.request import Request as Request
-    from bench.errors import InputError as InputError
-    from bench.errors import NumericalError as NumericalError
-    from bench.errors import Unsupported as Unsupported
-    from bench.method import EditingMethod as EditingMethod
-    from bench.method import EditOptions as EditOptions
-    from bench.method import Method as Method
-    from bench.method import PlannedMethod as PlannedMethod
     from bench.models.fitted import Factors as Factors
     from bench.models.fitted import Fitted as Fitted
     from bench.models.model import IterativeModel as IterativeModel
     from bench.models.model import Model as Model
     from bench.models.model import Schedule as Schedule
     from bench.models.pytorch.model import TorchModel as TorchModel
-    from bench.models.pytorch.model import TorchOptions as TorchOptions
-    from bench.models.pytorch.model import Weight as Weight
-    from bench.options import NoOptions as NoOptions
-    from bench.options import Range as Range
-    from bench.options import option as option
+    from bench.models.pytorch.network import TorchOptions as TorchOptions
+    from bench.models.pytorch.network import Weight as Weight
+    from bench.unlearning.look import Look as Look
+    from bench.unlearning.method import EditingMethod as EditingMethod
+    from bench.unlearning.method import EditOptions as EditOptions
+    from bench.unlearning.method import Method as Method
+    from bench.unlearning.method import PlannedMethod as PlannedMethod
 else:  # Hidden from type checkers, which would otherwise accept any name.
 
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():
             if name in names:
                 return getattr(importlib.import_module(f"bench.{home}"), name)
+        if f"bench.{name}" in _aliases.ALIASES:
+            return importlib.import_module(f"bench.{name}")
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

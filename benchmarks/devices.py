@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.data.dataset import Folders
 from bench.data.interactions import Interactions
 from bench.data.splits import LeaveLast
 from bench.models.model import IterativeModel
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.runs import clock
 
 

@@ -50,7 +50,7 @@ def load_once(path: Path) -> dict[str, float]:
     start = time.perf_counter()
     from bench.data.dataset import Folders
     from bench.data.files.options import FileOptions
-    from bench.registry import Registry
+    from bench.plugins.registry import Registry
 
     dataset = Registry().load("dataset", "file")(FileOptions(str(path)))
     pairs = dataset.load(Folders(path.parent, path.parent / "cache")).interactions

@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.data.dataset import Folders
 from bench.data.request import Request
 from bench.data.splits import LeaveLast, Split
@@ -24,7 +24,7 @@ from bench.kernels.compiling import kernel
 from bench.measures.findings import Findings, MeasureOptions
 from bench.measures.utility import Utility
 from bench.models.fitted import Fitted
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.runs import clock
 from benchmarks.libraries import DIM, OURS, PEERS, Library, implicit_ranking, wmf_fits
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from bench.core.options import values_of
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.files.loading import files_of, load_files
 from bench.data.files.options import FileOptions
 from bench.data.parsed import cached
-from bench.options import values_of
 
 
 class File(Dataset[FileOptions]):

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from bench.core.errors import InputError
+from bench.core.options import NoOptions
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.download import Remote, compared, found, locate
 from bench.data.files.loading import load_files
 from bench.data.files.options import FileOptions
 from bench.data.parsed import cached
-from bench.errors import InputError
-from bench.options import NoOptions
 
 
 class Jester(Dataset[NoOptions]):

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Ints
+from bench.core.arrays import Ints
+from bench.core.options import option
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.download import Remote, compared, locate
 from bench.data.files.loading import load_files
@@ -14,7 +15,6 @@ from bench.data.files.options import FileOptions
 from bench.data.ids import Ids
 from bench.data.merge import assemble
 from bench.data.parsed import cached
-from bench.options import option
 
 _SITE = "https://files.grouplens.org/datasets/movielens"
 

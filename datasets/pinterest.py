@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from bench.core.options import NoOptions, values_of
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.download import Remote, found, locate
 from bench.data.files.loading import load_files
 from bench.data.files.options import FileOptions
 from bench.data.parsed import cached
-from bench.options import NoOptions, values_of
 
 _SITE = "https://raw.githubusercontent.com/hexiangnan/neural_collaborative_filtering/master/Data"
 _USERS = 55_187

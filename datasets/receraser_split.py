@@ -1,11 +1,11 @@
 """MovieLens-1M as the RecEraser authors split it (Chen et al. 2022). MovieLens's terms apply."""
 
+from bench.core.options import NoOptions
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.download import Remote, compared, locate
 from bench.data.files.loading import load_files
 from bench.data.files.options import FileOptions
 from bench.data.parsed import cached
-from bench.options import NoOptions
 
 _SITE = (
     "https://raw.githubusercontent.com/chenchongthu/Recommendation-Unlearning/"

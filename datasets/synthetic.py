@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core.arrays import Floats, Ints
+from bench.core.errors import InputError
+from bench.core.options import option
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.interactions import Interactions
-from bench.errors import InputError
-from bench.options import option
 
 _YEAR = 365 * 86400
 _DENSEST = 0.25

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.arrays import Arrays, Floats, Ints, prefixed, spans, under
+from bench.core.arrays import Arrays, Floats, Ints, prefixed, spans, under
+from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.method import Method
 from bench.models.fitted import SCORES_PER_CHUNK, Fitted
-from bench.options import option
+from bench.unlearning.look import Look
+from bench.unlearning.method import Method
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Demote(Method[DemoteOptions]):
 
     name = "demote"
     label = "Demote"
+    look = Look("#444444", "1", "xxxx", ":")
     role = "control"
     remark = "a control: it hides the forgotten pairs and forgets nothing"
     Options = DemoteOptions

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.method import EditingMethod, EditOptions
 from bench.models.fitted import Fitted
 from bench.models.model import Schedule
-from bench.options import Range, option
+from bench.unlearning.look import Look
+from bench.unlearning.method import EditingMethod, EditOptions
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Finetune(EditingMethod[FinetuneOptions]):
 
     name = "finetune"
     label = "Fine-tune"
+    look = Look("#882255", ">", "----")
     Options = FinetuneOptions
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core.arrays import Floats, Ints
+from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.influence import damped, sampled_hessian
-from bench.method import EditingMethod, EditOptions, require_sound_step
 from bench.models.fitted import Fitted
-from bench.options import Range, option
-from bench.solver import conjugate_gradient
+from bench.unlearning.influence import damped, sampled_hessian
+from bench.unlearning.look import Look
+from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
+from bench.unlearning.solver import conjugate_gradient
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class IFRU(EditingMethod[IfruOptions]):
 
     name = "ifru"
     label = "IFRU"
+    look = Look("#44AA99", "p", "..", "--")
     Options = IfruOptions
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench import hashing
+from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.influence import clipped
 from bench.kernels.sampling import sample_pairs
-from bench.method import EditingMethod, EditOptions, require_sound_step
 from bench.models.fitted import Fitted
-from bench.options import Range, option
+from bench.unlearning.influence import clipped
+from bench.unlearning.look import Look
+from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class NegGrad(EditingMethod[NegGradOptions]):
 
     name = "neggrad"
     label = "NegGrad+"
+    look = Look("#999933", "X", "\\\\", "-.")
     Options = NegGradOptions
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:

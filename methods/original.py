@@ -1,10 +1,11 @@
-"""The yardstick for doing nothing."""
+"""The baseline for doing nothing."""
 
+from bench.core.options import NoOptions
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.method import Method
 from bench.models.fitted import Fitted
-from bench.options import NoOptions
+from bench.unlearning.look import Look
+from bench.unlearning.method import Method
 
 
 class Original(Method[NoOptions]):
@@ -12,6 +13,7 @@ class Original(Method[NoOptions]):
 
     name = "original"
     label = "Original"
+    look = Look("#777777", "x", "", ":")
     role = "original"
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:

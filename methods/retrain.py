@@ -1,11 +1,12 @@
-"""The yardsticks that train again from scratch."""
+"""The baselines that train again from scratch."""
 
 from bench import hashing
+from bench.core.options import NoOptions
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.method import Method
 from bench.models.fitted import Fitted
-from bench.options import NoOptions
+from bench.unlearning.look import Look
+from bench.unlearning.method import Method
 
 
 class Retrain(Method[NoOptions]):
@@ -13,6 +14,7 @@ class Retrain(Method[NoOptions]):
 
     name = "retrain"
     label = "Retrain"
+    look = Look("#009E73", "s", "////")
     role = "twin"
     exact = True
 
@@ -25,6 +27,7 @@ class Reseed(Method[NoOptions]):
 
     name = "reseed"
     label = "Reseed"
+    look = Look("#117733", "+", "//", "--")
     role = "reseed"
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:

@@ -11,14 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core.arrays import Floats, Ints
+from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.influence import clipped
-from bench.method import EditingMethod, EditOptions, require_sound_step
 from bench.models.fitted import Fitted
 from bench.models.objective import Curvature
-from bench.options import Range, option
+from bench.unlearning.influence import clipped
+from bench.unlearning.look import Look
+from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class SCIF(EditingMethod[ScifOptions]):
 
     name = "scif"
     label = "SCIF"
+    look = Look("#AA4499", "P", "||", "-.")
     Options = ScifOptions
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:

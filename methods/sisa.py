@@ -6,14 +6,22 @@ from typing import Literal
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Arrays, Ints
+from bench.core.arrays import Arrays, Ints
+from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.method import Method
 from bench.models.fitted import Fitted
 from bench.models.model import Schedule
-from bench.options import option
-from bench.sharding import Ensemble, Partition, Shard, check_shards, each_shard, shard_memory
+from bench.unlearning.look import Look
+from bench.unlearning.method import Method
+from bench.unlearning.sharding import (
+    Ensemble,
+    Partition,
+    Shard,
+    check_shards,
+    each_shard,
+    shard_memory,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class SISA(Method[SisaOptions]):
 
     name = "sisa"
     label = "SISA"
+    look = Look("#0072B2", "^", "\\\\\\\\")
     exact = True
     Options = SisaOptions
 

@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from bench import hashing
+from bench.core.errors import Unsupported
+from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import Unsupported
-from bench.method import Method
 from bench.models.fitted import Fitted
 from bench.models.svd.matrices import (
     Matrix,
@@ -24,7 +24,8 @@ from bench.models.svd.matrices import (
 )
 from bench.models.svd.model import Svd, SvdFactors
 from bench.models.svd.solvers import downdate, refine
-from bench.options import option
+from bench.unlearning.look import Look
+from bench.unlearning.method import Method
 
 _ROUNDING = 1e-10
 
@@ -48,6 +49,7 @@ class SvdPerturb(Method[SvdPerturbOptions]):
 
     name = "svd_perturb"
     label = "SVD-perturb"
+    look = Look("#994F00", "h", "++")
     Options = SvdPerturbOptions
     own_model = "svd"
     remark = "Unlearning by SVD updates is our adaptation: the paper only appends rows and columns."

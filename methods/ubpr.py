@@ -13,15 +13,16 @@ from typing import Any, Literal
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Floats
+from bench.core.arrays import Floats
+from bench.core.options import Range, option, with_defaults
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.influence import damped, sampled_hessian
-from bench.method import EditingMethod, EditOptions, require_sound_step
 from bench.models.fitted import Fitted
 from bench.models.objective import Curvature, Objective
-from bench.options import Range, option, with_defaults
-from bench.solver import conjugate_gradient
+from bench.unlearning.influence import damped, sampled_hessian
+from bench.unlearning.look import Look
+from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
+from bench.unlearning.solver import conjugate_gradient
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class UBPR(EditingMethod[UbprOptions]):
 
     name = "ubpr"
     label = "UBPR"
+    look = Look("#E69F00", "o", "xx")
     Options = UbprOptions
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
@@ -126,6 +128,7 @@ class UBPRPaper(UBPR):
 
     name = "ubpr_paper"
     label = "UBPR (paper)"
+    look = Look("#D55E00", "D", "oo", "--")
     Options = with_defaults(
         UbprOptions,
         damping=1e-4,

@@ -8,17 +8,25 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from bench import hashing
-from bench.arrays import Arrays, Floats, Ints
-from bench.clustering import cluster, place_greedily
+from bench.core.arrays import Arrays, Floats, Ints
+from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.kernels.negatives import draw_negatives
 from bench.kernels.sampling import sample_pairs
-from bench.method import PlannedMethod
 from bench.models.fitted import Fitted
 from bench.models.model import Schedule
-from bench.options import option
-from bench.sharding import Ensemble, Partition, Shard, check_shards, each_shard, shard_memory
+from bench.unlearning.clustering import cluster, place_greedily
+from bench.unlearning.look import Look
+from bench.unlearning.method import PlannedMethod
+from bench.unlearning.sharding import (
+    Ensemble,
+    Partition,
+    Shard,
+    check_shards,
+    each_shard,
+    shard_memory,
+)
 
 #: One number needs no more triples than this.
 _WEIGHT_TRIPLES = 4096
@@ -36,6 +44,7 @@ class UltraRE(PlannedMethod[UltraReOptions]):
 
     name = "ultrare"
     label = "UltraRE"
+    look = Look("#56B4E9", "<", "||||")
     exact = True
     Options = UltraReOptions
 
@@ -103,9 +112,9 @@ def transport(costs: Floats) -> Ints:
     """Equal shards of least total cost, nearly: Sinkhorn's prices for the shards, then rounding."""
     units, count = costs.shape
     prices, scale = np.zeros(count), float(costs.std()) or 1.0
-    for blur in scale * np.geomspace(0.5, 0.01, 60):
-        masses = softmax((prices - costs) / blur, axis=1).sum(axis=0)
-        prices -= blur * np.log(np.maximum(masses * count / units, 1e-9))
+    for epsilon in scale * np.geomspace(0.5, 0.01, 60):
+        masses = softmax((prices - costs) / epsilon, axis=1).sum(axis=0)
+        prices -= epsilon * np.log(np.maximum(masses * count / units, 1e-9))
     # Those who would lose most by their second choice are placed first.
     priced = costs - prices
     second = np.partition(priced, min(1, count - 1), axis=1)[:, min(1, count - 1), None]
@@ -116,8 +125,8 @@ def fit_weight(margins: Floats) -> float:
     """The w that minimises Σ −log σ(w·x) + (w − 1)²/2; the last term keeps it finite."""
     from scipy.optimize import brentq
 
-    def slope(weight: float) -> float:
+    def derivative(weight: float) -> float:
         return float(weight - 1 - (margins * expit(-weight * margins)).sum())
 
     reach = float(np.abs(margins).sum()) + 1
-    return float(brentq(slope, 1 - reach, 1 + reach))
+    return float(brentq(derivative, 1 - reach, 1 + reach))

@@ -3,8 +3,8 @@ from typing import Literal
 
 import pytest
 
-from bench.errors import InputError
-from bench.options import build, option, with_defaults
+from bench.core.errors import InputError
+from bench.core.options import build, option, with_defaults
 
 
 @dataclass(frozen=True)

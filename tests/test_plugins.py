@@ -11,10 +11,10 @@ import pytest
 
 import bench
 from bench.cli.main import main
-from bench.registry import Registry
+from bench.plugins.registry import Registry
+from bench.plugins.source import run_code
 from bench.runs.plan import NOT_RUN, plan_sweep
 from bench.runs.scenario import Workbench
-from bench.runs.source import run_code
 from bench.testing import check_method
 
 ROOT = Path(__file__).parent.parent
@@ -222,7 +222,7 @@ def test_an_installed_package_counts_by_its_own_files():
     write("site-packages/library.py", "")
     code = (
         "import sys; sys.path.append('site-packages'); from mine.method import Broken; "
-        "from bench.runs.source import run_code; print(run_code(Broken))"
+        "from bench.plugins.source import run_code; print(run_code(Broken))"
     )
     digests = []
     for text in ("x = 1", "x = 1", "x = 2"):

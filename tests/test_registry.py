@@ -7,8 +7,8 @@ from typing import Any, Literal
 import pytest
 
 import bench
-from bench.options import build, declaration_problem
-from bench.registry import BUILT_IN, BrokenPlugin, Registry
+from bench.core.options import build, declaration_problem
+from bench.plugins.registry import BUILT_IN, BrokenPlugin, Registry
 
 BUILT_INS = [entry for entry in Registry().entries() if entry.origin == BUILT_IN]
 
@@ -34,7 +34,7 @@ def test_no_built_in_plugin_is_left_out():
 
 def test_finding_plugins_imports_none():
     code = (
-        "import sys; from bench.registry import Registry; assert Registry().find('sisa'); "
+        "import sys; from bench.plugins.registry import Registry; assert Registry().find('sisa'); "
         "print([m for m in sys.modules if m.startswith(('bench.methods', 'numba', 'torch'))])"
     )
     root = Path(bench.__file__).parent.parent

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bench.errors import NumericalError
-from bench.solver import conjugate_gradient, inner
+from bench.core.errors import NumericalError
+from bench.unlearning.solver import conjugate_gradient, inner
 
 ONES = np.ones(3)
 

@@ -12,10 +12,9 @@ import numpy as np
 from bench.api.data import as_dataset, dataset_name, read
 from bench.api.naming import Plugins, name_of, registry_of, take_section, warn_of_problems
 from bench.api.vectors import Vectors
-from bench.errors import InputError
-from bench.method import Method
+from bench.core.errors import InputError
+from bench.core.options import canonical
 from bench.models.model import Model
-from bench.options import canonical
 from bench.report.results import results_frame
 from bench.runs.config import flattened, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep, unfinished
@@ -23,6 +22,7 @@ from bench.runs.record import Environment, Record
 from bench.runs.run import execute
 from bench.runs.scenario import Workbench
 from bench.runs.store import Store
+from bench.unlearning.method import Method
 
 if TYPE_CHECKING:
     import pandas as pd

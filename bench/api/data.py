@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bench.core.errors import InputError
+from bench.core.options import NoOptions, build, fields_of, with_content
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.files.options import FileOptions
 from bench.data.memory import as_data
 from bench.data.merge import Filters, Rows, assemble
-from bench.errors import InputError
-from bench.options import NoOptions, build, fields_of, with_content
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 
 def load_data(source: Any, test: Any = None, **options: Any) -> Data:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from bench.errors import InputError
-from bench.plugin import Plugin
-from bench.registry import Registry
+from bench.core.errors import InputError
+from bench.core.plugin import Plugin
+from bench.plugins.registry import Registry
 
 #: Plugin files and plugin classes.
 Plugins: TypeAlias = Iterable[str | os.PathLike[str] | type[Plugin[Any]]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 
 def raw_ids(given: Any) -> list[str]:

@@ -12,19 +12,19 @@ from bench.api import vectors
 from bench.api.data import dataset_name, read
 from bench.api.naming import Plugins, name_of, registry_of, take_section, warn_of_problems
 from bench.api.raw_ids import raw_ids, raw_pairs
-from bench.arrays import Floats, Ints, prefixed, under
+from bench.core.arrays import Floats, Ints, prefixed, under
+from bench.core.errors import InputError, unknown
+from bench.core.options import build, canonical, values_of
+from bench.core.storage import DamagedFile, check_format, load_arrays, save_arrays
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import InputError, unknown
-from bench.method import Method
 from bench.models.fitted import Fitted
 from bench.models.model import Model
-from bench.options import build, canonical, values_of
 from bench.runs.config import Config, flattened, settings_of
-from bench.runs.plan import check_method
+from bench.runs.plan import require_runnable
 from bench.runs.scenario import Workbench
-from bench.storage import DamagedFile, check_format, load_arrays, save_arrays
+from bench.unlearning.method import Method
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -162,7 +162,7 @@ def fit(
     if loss and made.model.name != vectors.NAME:
         raise InputError(f"{made.name} runs on {made.model.name}, and cannot take your vectors.")
     train = vectors.training_part(loaded)
-    check_method(made, train, here=True)
+    require_runnable(made, train, here=True)
     fitted = made.fit(train)
     if loss:  # The model that handed over the vectors would keep them as they were.
         recipe = _editing_model(loss, values_of(made.model.options), made.seed, made.model.device)

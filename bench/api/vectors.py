@@ -6,16 +6,16 @@ from typing import Any, Literal
 import numpy as np
 
 from bench.api.raw_ids import raw_ids
-from bench.arrays import Floats, frozen
+from bench.core.arrays import Floats, frozen
+from bench.core.errors import InputError, Unsupported, unknown
+from bench.core.hashing import digest
+from bench.core.options import build, values_of, with_content, with_defaults
 from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
-from bench.errors import InputError, Unsupported, unknown
-from bench.hashing import digest
 from bench.models.fitted import Factors, Fitted
 from bench.models.model import Model, Schedule
-from bench.options import build, values_of, with_content, with_defaults
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 NAME = "vectors"
 _LOSSES = ("bpr", "wmf")

@@ -5,10 +5,10 @@ import re
 from typing import get_args
 
 from bench.cli import console
+from bench.core.errors import InputError
+from bench.core.storage import kernel_folder
 from bench.data.dataset import Folders
-from bench.errors import InputError
 from bench.runs import pruning
-from bench.storage import kernel_folder
 
 _SECONDS = {"m": 60.0, "h": 3600.0, "d": 86400.0, "w": 7 * 86400.0}
 _BYTES = {"b": 1.0, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from bench.cli.console import out, say
 from bench.cli.summary import print_wrapped, ruled_table
-from bench.errors import InputError
+from bench.core.errors import InputError
+from bench.core.storage import write_text
 from bench.report.gate import output
 from bench.report.gate.baseline import baseline_of, read_baseline, write_baseline
 from bench.report.gate.compare import Outcome, compare
 from bench.report.markup import one_line
 from bench.report.problems import problems, tally
 from bench.runs.store import Store, Stored
-from bench.storage import write_text
 
 
 def main(argv: list[str]) -> int:

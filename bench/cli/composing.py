@@ -28,8 +28,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from bench.errors import InputError, unknown
-from bench.options import canonical
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical
 from bench.runs.config import flattened
 
 _MOST_RUNS = 100_000

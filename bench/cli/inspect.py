@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bench.arrays import Array
 from bench.cli.console import say
+from bench.core.arrays import Array
+from bench.core.errors import InputError
+from bench.core.options import build, fields_of
 from bench.data.files.loading import load_files
 from bench.data.files.options import FileOptions
 from bench.data.merge import Assembled
-from bench.errors import InputError
-from bench.options import build, fields_of
 
 FORMAT = 1
 _FIRST_ROWS = 5

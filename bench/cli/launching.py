@@ -21,15 +21,15 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from bench.cli import console, slurm
 from bench.cli.composing import Sweep, hydra_errors
-from bench.errors import InputError
-from bench.options import build, values_of
+from bench.core.errors import InputError
+from bench.core.options import build, values_of
+from bench.core.storage import write_text
 from bench.runs import clock
 from bench.runs.config import Settings
 from bench.runs.plan import Plan, unfinished
 from bench.runs.record import Environment, Record
 from bench.runs.store import Store
 from bench.runs.worker import Worker
-from bench.storage import write_text
 
 #: Seconds for a record to show up on a network file system after its job has ended.
 _FILE_LAG = 5

@@ -9,9 +9,9 @@ from typing import Any, Literal, get_origin, get_type_hints
 from rich.table import Table
 
 from bench.cli import console
-from bench.errors import InputError, unknown
-from bench.options import canonical, expected, fields_of
-from bench.registry import BUILT_IN, KINDS, Entry, Registry
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical, expected, fields_of
+from bench.plugins.registry import BUILT_IN, KINDS, Entry, Registry
 
 
 def main(argv: list[str]) -> int:

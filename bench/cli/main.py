@@ -5,7 +5,7 @@ import sys
 
 import bench
 from bench.cli import console
-from bench.errors import InputError, unknown
+from bench.core.errors import InputError, unknown
 
 COMMANDS = {
     "list": "the methods, models, data sets, splits and requests; with a name, its options",

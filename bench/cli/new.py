@@ -10,8 +10,8 @@ from pathlib import Path
 from jinja2 import Template
 
 from bench.cli import console
-from bench.errors import InputError
-from bench.registry import Registry
+from bench.core.errors import InputError
+from bench.plugins.registry import Registry
 
 
 def main(argv: list[str]) -> int:

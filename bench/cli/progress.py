@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bench.cli import console
-from bench.errors import InputError
+from bench.core.errors import InputError
 from bench.runs.record import Record
 from bench.runs.spec import RunSpec
 from bench.runs.store import Store

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from bench.cli.console import say
 from bench.cli.summary import print_summary
-from bench.errors import InputError, unknown
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical
 from bench.measures.catalogue import MEASURES
-from bench.options import canonical
 from bench.report.build import CURVES, write_report
 from bench.report.merging import load_folders, select
 from bench.runs.store import Stored

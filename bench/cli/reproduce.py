@@ -9,8 +9,8 @@ from typing import Any
 from bench.cli import console
 from bench.cli.composing import compose_sweep
 from bench.cli.sweep import exit_status, run_sweep
-from bench.errors import InputError, unknown
-from bench.options import canonical
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical
 from bench.runs.config import Settings, settings_of
 from bench.studies.preset import Preset, results_of, study_names, write_summary
 

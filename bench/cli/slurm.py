@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.cli import console
-from bench.errors import InputError
-from bench.hashing import digest
+from bench.core.errors import InputError
+from bench.core.hashing import digest
 
 #: Slurm's default MaxArraySize is 1001.
 LARGEST_ARRAY = 1000

@@ -9,8 +9,8 @@ from pathlib import Path
 from bench.cli import console, launching
 from bench.cli.composing import Sweep, compose_sweep
 from bench.cli.progress import SweepProgress, describe
-from bench.errors import InputError
-from bench.registry import Registry
+from bench.core.errors import InputError
+from bench.plugins.registry import Registry
 from bench.runs.config import Settings, flattened, settings_of
 from bench.runs.plan import NOT_RUN, Plan, plan_sweep, unfinished
 from bench.runs.record import Environment, Record

@@ -11,14 +11,14 @@ from omegaconf import OmegaConf
 
 from bench.cli import console
 from bench.cli.composing import compose_sweep
-from bench.errors import InputError, unknown
-from bench.options import canonical
-from bench.registry import Registry
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical
+from bench.core.storage import write_text
+from bench.plugins.registry import Registry
 from bench.runs.config import Config, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep
 from bench.runs.scenario import Workbench
 from bench.runs.tuning import FIRST_SEED, QUANTITIES, Bound, Outcome, search_space, tune
-from bench.storage import write_text
 
 
 def main(argv: list[str]) -> int:

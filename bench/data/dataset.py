@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from bench import hashing
-from bench.arrays import Ints, Mask
+from bench.core import hashing
+from bench.core.arrays import Ints, Mask
+from bench.core.plugin import OptionsT, Plugin
+from bench.core.storage import user_cache
 from bench.data.interactions import Interactions
-from bench.plugin import OptionsT, Plugin
-from bench.storage import user_cache
 
 
 @dataclass(frozen=True)

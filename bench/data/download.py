@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from bench.core.errors import InputError
+from bench.core.storage import replacing
 from bench.data.dataset import Data, Folders
-from bench.errors import InputError
-from bench.storage import replacing
 
 _TIMEOUT_S = 30
 _LARGEST_MEMBER = 4 << 30

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Array, Ints, frozen
-from bench.errors import InputError
+from bench.core import hashing
+from bench.core.arrays import Array, Ints, frozen
+from bench.core.errors import InputError
 
 
 class Ids:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Array, Floats, Ints, Mask, frozen, spans
+from bench.core import hashing
+from bench.core.arrays import Array, Floats, Ints, Mask, frozen, spans
+from bench.core.errors import InputError
 from bench.data.ids import Ids
-from bench.errors import InputError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

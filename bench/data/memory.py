@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from bench.core.errors import InputError
+from bench.core.options import build
 from bench.data.dataset import Data
 from bench.data.files.loading import completed
 from bench.data.files.options import FileOptions
 from bench.data.interactions import Interactions
-from bench.errors import InputError
-from bench.options import build
 
 
 def as_data(source: Any, **options: Any) -> Data:

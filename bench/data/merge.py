@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, Mask
+from bench.core.arrays import Floats, Ints, Mask
+from bench.core.errors import InputError
 from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
-from bench.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from bench import hashing, storage
+from bench.core import hashing, storage
+from bench.core.errors import InputError
 from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
-from bench.errors import InputError
 
 FORMAT = 1
 _SLICE = 16 << 20

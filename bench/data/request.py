@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from bench.arrays import Ints, frozen
+from bench.core.arrays import Ints, frozen
+from bench.core.plugin import OptionsT, Plugin
 from bench.data.dataset import Data
 from bench.data.interactions import Interactions
 from bench.data.splits import Split
-from bench.plugin import OptionsT, Plugin
 
 
 class Request:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Array, Ints, Mask
+from bench.core import hashing
+from bench.core.arrays import Array, Ints, Mask
+from bench.core.errors import InputError
+from bench.core.options import NoOptions, option
+from bench.core.plugin import OptionsT, Plugin
 from bench.data.dataset import Data
 from bench.data.interactions import Interactions
-from bench.errors import InputError
-from bench.options import NoOptions, option
-from bench.plugin import OptionsT, Plugin
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class LeaveLast(Splitter[NoOptions]):
         times = _times(pairs, self.name)
         at = np.flatnonzero(times == _largest_of_user(pairs, times))
         latest = pairs.take(at)
-        ties = _lots(latest, hashing.key("tie"))
+        ties = _random_keys(latest, hashing.key("tie"))
         held = np.zeros(len(pairs), bool)
         held[at[ties == _largest_of_user(latest, ties)]] = True
         return held & (pairs.user_degrees[pairs.users] > 1)
@@ -76,8 +76,8 @@ class LeaveOne(Splitter[NoOptions]):
 
     def held_out(self, data: Data, seed: int) -> Mask:
         pairs = data.interactions
-        lots = _lots(pairs, hashing.key(seed, "split"))
-        held: Mask = lots == _largest_of_user(pairs, lots)
+        random_keys = _random_keys(pairs, hashing.key(seed, "split"))
+        held: Mask = random_keys == _largest_of_user(pairs, random_keys)
         return held & (pairs.user_degrees[pairs.users] > 1)
 
 
@@ -89,7 +89,7 @@ class Holdout(Splitter[ShareOptions]):
 
     def held_out(self, data: Data, seed: int) -> Mask:
         pairs = data.interactions
-        order = np.lexsort((_lots(pairs, hashing.key(seed, "split")), pairs.users))
+        order = np.lexsort((_random_keys(pairs, hashing.key(seed, "split")), pairs.users))
         degrees = pairs.user_degrees
         quota = np.minimum(np.maximum(np.rint(degrees * self.options.share), 1), degrees - 1)
         held = np.zeros(len(pairs), bool)
@@ -105,7 +105,7 @@ class Temporal(Splitter[ShareOptions]):
 
     def held_out(self, data: Data, seed: int) -> Mask:
         pairs = data.interactions
-        order = np.lexsort((_lots(pairs, hashing.key("tie")), _times(pairs, self.name)))
+        order = np.lexsort((_random_keys(pairs, hashing.key("tie")), _times(pairs, self.name)))
         held = np.zeros(len(pairs), bool)
         held[order[-max(1, round(len(pairs) * self.options.share)) :]] = True
         return held
@@ -134,7 +134,7 @@ def _times(pairs: Interactions, split: str) -> Array:
     return pairs.times
 
 
-def _lots(pairs: Interactions, purpose: np.uint64) -> Ints:
+def _random_keys(pairs: Interactions, purpose: np.uint64) -> Ints:
     return hashing.draw(purpose, pairs.user_ids.keys[pairs.users], pairs.item_ids.keys[pairs.items])
 
 

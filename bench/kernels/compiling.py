@@ -7,9 +7,9 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching
 
-from bench.hashing import digest
+from bench.core.hashing import digest
+from bench.core.storage import kernel_folder
 from bench.kernels.checksums import CheckedFiles
-from bench.storage import kernel_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,7 +18,10 @@ prange = cast(Callable[[int], range], numba.prange)
 
 # Numba watches only the file that defines a kernel. Kernels call across files only into this
 # package, so a cache folder per state of the package covers the rest.
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "hashing.py"]
+_SOURCES = [
+    *sorted(Path(__file__).parent.glob("*.py")),
+    Path(__file__).parents[1] / "core/hashing.py",
+]
 _CACHE = kernel_folder() / digest(*(source.read_bytes() for source in _SOURCES))
 
 

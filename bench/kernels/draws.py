@@ -1,8 +1,8 @@
-"""`bench.hashing` for compiled code: the same bits."""
+"""`bench.core.hashing` for compiled code: the same bits."""
 
 import numpy as np
 
-from bench.hashing import FIRST, GOLDEN, SECOND
+from bench.core.hashing import FIRST, GOLDEN, SECOND
 from bench.kernels.compiling import inlined
 
 

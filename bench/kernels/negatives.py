@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.arrays import Ints, frozen
+from bench.core.arrays import Ints, frozen
 from bench.data.interactions import Interactions
 from bench.kernels.compiling import kernel, prange, threaded
 from bench.kernels.draws import below, mix

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
 from bench.data.interactions import Interactions
 from bench.kernels.compiling import prange, threaded
 from bench.kernels.draws import below, mix

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.kernels.compiling import inlined
 
 LANES = 8

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core import hashing
+from bench.core.arrays import Floats, Ints
+from bench.measures.details import Attack
 from bench.measures.findings import Findings
-from bench.runs.record import Attack
 
 NAMES = ("mia_auc", "mia_tpr_at_1pct")
 _ROUNDING = 1e-6

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bench.errors import NumericalError
-from bench.options import option
-from bench.runs.record import Details
+from bench.core.errors import NumericalError
+from bench.core.options import option
+from bench.measures.details import Details
 
 
 @dataclass(frozen=True)

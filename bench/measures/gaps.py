@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core import hashing
+from bench.core.arrays import Floats, Ints
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.measures.findings import Findings
@@ -33,8 +33,8 @@ def influence_removed(
 ) -> float | None:
     """1 − mean(m − t) / mean(o − t); None if mean(o − t) is within two standard errors of 0.
 
-    A rating can pull a score either way, so with `signed` each pair's differences are first turned
-    by the sign of o − t. A single pair has no standard error, and only needs an effect.
+    A rating can pull a score either way, so with `signed` we multiply each difference by the sign
+    of the deletion's effect. A single pair has no standard error, and only needs an effect.
     """
     turn = np.sign(original - twin) if signed else 1.0
     effect, left = turn * (original - twin), turn * (unlearned - twin)
@@ -45,10 +45,10 @@ def influence_removed(
 def sample_of(data: Interactions, positions: Ints, seed: int) -> Interactions:
     """A fixed, hashed sample of the pairs at these ascending positions."""
     if len(positions) > SAMPLE:
-        lots = hashing.draw(
+        random_keys = hashing.draw(
             hashing.key(seed, "sample"), data.users[positions], data.items[positions]
         )
-        positions = np.sort(positions[np.argpartition(lots, SAMPLE)[:SAMPLE]])
+        positions = np.sort(positions[np.argpartition(random_keys, SAMPLE)[:SAMPLE]])
     return data.take(positions)
 
 

@@ -6,16 +6,16 @@ from typing import cast
 import numpy as np
 from scipy.special import expit
 
-from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core import hashing
+from bench.core.arrays import Floats, Ints
+from bench.core.errors import Unsupported
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import Unsupported
 from bench.kernels.negatives import draw_negatives
+from bench.measures.details import Embedding, Preference, UserPreference
 from bench.measures.findings import Findings, MeasureOptions
 from bench.measures.gaps import SAMPLE, sample_of
 from bench.models.fitted import Fitted
-from bench.runs.record import Embedding, Preference, UserPreference
 
 _LISTED_USERS = 10
 _POINTS = 30
@@ -132,5 +132,5 @@ class Preferences:
         )
 
     def _some(self, items: Ints) -> Ints:
-        lots = hashing.draw(hashing.key("shown"), self._user, items)
-        return items[np.argsort(lots)[:_POINTS]]
+        random_keys = hashing.draw(hashing.key("shown"), self._user, items)
+        return items[np.argsort(random_keys)[:_POINTS]]

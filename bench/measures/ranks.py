@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from bench import hashing
-from bench.arrays import Floats, Ints, frozen
+from bench.core import hashing
+from bench.core.arrays import Floats, Ints, frozen
+from bench.core.errors import NumericalError
 from bench.data.interactions import Interactions
-from bench.errors import NumericalError
 from bench.kernels.compiling import kernel
 from bench.kernels.draws import below, mix
 from bench.models.fitted import Fitted
@@ -97,8 +97,8 @@ def affordable(users: Ints, n_items: int, max_scores: int, seed: int) -> Ints:
     count = max(1, max_scores // n_items)
     if count >= len(users):
         return users
-    lots = hashing.draw(hashing.key(seed, "ranked users"), users)
-    return np.sort(users[np.argsort(lots)[:count]])
+    random_keys = hashing.draw(hashing.key(seed, "ranked users"), users)
+    return np.sort(users[np.argsort(random_keys)[:count]])
 
 
 def distinct_negatives(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.measures.catalogue import KS, MEASURES, SAMPLED_NEGATIVES

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from bench.arrays import Array, Arrays, Floats, Ints, frozen
-from bench.errors import NumericalError, Unsupported
+from bench.core.arrays import Array, Arrays, Floats, Ints, frozen
+from bench.core.errors import NumericalError, Unsupported
 
 #: The most scores held at once.
 SCORES_PER_CHUNK = 1 << 21

@@ -1,17 +1,18 @@
 """What a method may ask of a model. Methods never branch on a model's name."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
-from bench.arrays import Arrays, Floats, Ints
+from bench.core.arrays import Arrays, Floats, Ints
+from bench.core.errors import Unsupported
+from bench.core.plugin import OptionsT, Plugin
 from bench.data.interactions import Interactions
-from bench.errors import Unsupported
 from bench.models.fitted import Factors, Fitted
 from bench.models.objective import Objective
-from bench.plugin import OptionsT, Plugin
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Schedule:
 class Model(Plugin[OptionsT], ABC):
     """A recipe for training: options, a seed and a device. It holds no fitted state.
 
-    Every random draw must be a hash of the seed and of what is drawn for (`bench.hashing`).
+    Every random draw must be a hash of the seed and of what is drawn for (`bench.core.hashing`).
     """
 
     devices: ClassVar[tuple[str, ...]] = ("cpu",)
@@ -43,6 +44,8 @@ class Model(Plugin[OptionsT], ABC):
     can_train: ClassVar[bool] = True
     #: Whether several fits may run in threads at once, with the same bits as one by one.
     concurrent: ClassVar[bool] = False
+    #: What random draws are keyed on: row numbers, or raw ids. Set it with `drawing`.
+    draws: str = "rows"
 
     def __init__(self, options: OptionsT | None = None, seed: int = 0, device: str = "cpu") -> None:
         super().__init__(options)
@@ -65,7 +68,13 @@ class Model(Plugin[OptionsT], ABC):
         return 0
 
     def reseeded(self, seed: int) -> Self:
-        return type(self)(self.options, seed, self.device)
+        return type(self)(self.options, seed, self.device).drawing(self.draws)
+
+    def drawing(self, draws: str) -> Self:
+        """The same recipe with its draws keyed on `rows` or on `ids`."""
+        model = copy.copy(self)
+        model.draws = draws
+        return model
 
     @property
     def gpu_name(self) -> str | None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, frozen
+from bench.core.arrays import Floats, Ints, frozen
+from bench.core.errors import Unsupported
 from bench.data.interactions import Interactions
-from bench.errors import Unsupported
 
 
 @dataclass(frozen=True)

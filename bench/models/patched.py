@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, frozen
+from bench.core.arrays import Floats, Ints, frozen
 from bench.models.fitted import Factors, Fitted
 
 #: Past this share of changed rows, one plain table is the cheaper form.
 _MOST_CHANGED = 0.25
 
 
-class Table(NamedTuple):
+class PatchedTable(NamedTuple):
     """Row r is `changed[slots[r]]`, or `base[r]` where the slot is −1."""
 
     base: Floats
@@ -20,19 +20,21 @@ class Table(NamedTuple):
     slots: Ints
 
     @classmethod
-    def of(cls, base: Floats) -> "Table":
+    def of(cls, base: Floats) -> "PatchedTable":
         base = frozen(base, np.float32)
         return cls(base, base[:0], frozen(np.full(len(base), -1, np.int32)))
 
-    def with_rows(self, rows: Ints, values: Floats) -> "Table":
+    def with_rows(self, rows: Ints, values: Floats) -> "PatchedTable":
         """The table with these distinct rows replaced."""
         table = (
-            self if len(self.changed) <= _MOST_CHANGED * len(self.base) else Table.of(self.whole())
+            self
+            if len(self.changed) <= _MOST_CHANGED * len(self.base)
+            else PatchedTable.of(self.whole())
         )
         slots = table.slots.copy()
         slots[rows] = np.arange(len(table.changed), len(table.changed) + len(rows))
         changed = np.concatenate([table.changed, values], dtype=np.float32)
-        return Table(table.base, frozen(changed), frozen(slots))
+        return PatchedTable(table.base, frozen(changed), frozen(slots))
 
     def whole(self) -> Floats:
         if not len(self.changed):
@@ -48,7 +50,7 @@ class Patched(Factors):
     What is saved has no replaced row in it; the base in memory does.
     """
 
-    def __init__(self, users: Table, items: Table) -> None:
+    def __init__(self, users: PatchedTable, items: PatchedTable) -> None:
         super().__init__(users.base, items.base)
         self.tables = users, items
 
@@ -60,9 +62,9 @@ class Patched(Factors):
         return self.tables[0].whole(), self.tables[1].whole()
 
 
-def tables_of(fitted: Fitted) -> tuple[Table, Table]:
+def tables_of(fitted: Fitted) -> tuple[PatchedTable, PatchedTable]:
     """The user and item tables of a factorisation, without copying them."""
     if isinstance(fitted, Patched):
         return fitted.tables
     users, items = fitted.vectors()
-    return Table.of(users), Table.of(items)
+    return PatchedTable.of(users), PatchedTable.of(items)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from bench import hashing
+from bench.core import hashing
+from bench.core.storage import write_text
 from bench.report.groups import Group, Scene, scenes_of, slug, split_by
 from bench.report.merging import distinct
 from bench.report.page import Picture, render_page
@@ -16,7 +17,6 @@ from bench.report.style import paper_style, save_figure
 from bench.report.table import write_csv, write_table
 from bench.report.tables import scene_tables
 from bench.runs.store import Stored
-from bench.storage import write_text
 
 if TYPE_CHECKING:
     from bench.report.figures.panels import Drawing

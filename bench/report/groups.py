@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from bench import hashing
+from bench.core import hashing
 from bench.report.results import configuration, differing
 from bench.report.statistics import Estimate, estimate, holm
 from bench.report.style import Look, look
@@ -72,7 +72,7 @@ class Series:
 class Group:
     """The series of one data set, split, model, kind of request and ratio."""
 
-    #: Yardsticks first, then methods, then controls.
+    #: Baselines first, then methods, then controls.
     series: list[Series]
     #: What else tells it from other groups, such as `bpr.dim=32`; often empty.
     variant: str = ""
@@ -265,7 +265,8 @@ def _series(records: list[Record], names: dict[tuple[str, str], tuple[str, int]]
             runs.sort(
                 key=lambda r: (r.spec.seed, len(r.measures), r.environment.get("finished", ""))
             )
-            style = look(runs[0].spec.method, number + version * n_variants)
+            declared = Look(**runs[0].look) if runs[0].look else None
+            style = look(runs[0].spec.method, number + version * n_variants, declared)
             found.append(Series(label + code, style, {run.spec.seed: run for run in runs}))
     order = {identity: place for place, identity in enumerate(names)}
     return sorted(found, key=lambda s: (_ROLE_ORDER.get(s.role, 3), order[_identity(s.first)]))

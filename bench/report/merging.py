@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench import hashing
-from bench.errors import InputError, unknown
-from bench.options import canonical
+from bench.core import hashing
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical
 from bench.report.groups import role_of, setting
 from bench.report.results import configuration
 from bench.runs.record import Record

@@ -3,13 +3,16 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bench import hashing
+from bench.core import hashing
+from bench.core.storage import replacing
+from bench.plugins.registry import BUILT_IN, Registry
 from bench.report.table import write_csv
-from bench.storage import replacing
+from bench.unlearning.look import DASHES
+from bench.unlearning.look import Look as Look
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,69 +53,41 @@ _PAPER: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class Look:
-    """Marker and hatch each tell a method apart without its colour."""
-
-    colour: str
-    marker: str
-    hatch: str
-    dashes: str = "-"
-    fill: str = "full"
-
-    def line(self) -> dict[str, Any]:
-        """Keywords for `Axes.plot` and `Axes.errorbar`."""
-        return {
-            "color": self.colour,
-            "marker": self.marker,
-            "linestyle": self.dashes,
-            "fillstyle": self.fill,
-        }
-
-    def bar(self) -> dict[str, Any]:
-        """Keywords for `Axes.bar` and `Axes.barh`."""
-        return {"color": self.colour, "hatch": self.hatch, "edgecolor": "black", "linewidth": 0.4}
-
-
-# Colours are from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
-_LOOKS = {
-    "original": Look("#777777", "x", "", ":"),
-    "retrain": Look("#009E73", "s", "////"),
-    "reseed": Look("#117733", "+", "//", "--"),
-    "demote": Look("#444444", "1", "xxxx", ":"),
-    "sisa": Look("#0072B2", "^", "\\\\\\\\"),
-    "receraser": Look("#CC79A7", "v", "...."),
-    "ultrare": Look("#56B4E9", "<", "||||"),
-    "ubpr": Look("#E69F00", "o", "xx"),
-    "ubpr_paper": Look("#D55E00", "D", "oo", "--"),
-    "svd_perturb": Look("#994F00", "h", "++"),
-    "finetune": Look("#882255", ">", "----"),
-    "neggrad": Look("#999933", "X", "\\\\", "-."),
-    "scif": Look("#AA4499", "P", "||", "-."),
-    "ifru": Look("#44AA99", "p", "..", "--"),
-    "local_newton": Look("#332288", "*", "++++"),
-}
+# For methods that declare no look. The colours are from Paul Tol's colour-blind-safe sets.
 _PLUGIN_COLOURS = ("#EE3377", "#4477AA", "#CC3311", "#33BBEE", "#AA3377", "#997700", "#004488")
 _PLUGIN_MARKERS = ("d", "H", r"$\clubsuit$", r"$\spadesuit$", r"$\maltese$")
 _PLUGIN_HATCHES = ("**", "OO", "//..", "\\\\..", "--..", "||oo", "//--")
-_DASHES = ("-", "--", ":", "-.")
 _FILLS = ("full", "none", "left", "bottom", "right", "top")
 
 
-def look(method: str, variant: int = 0) -> Look:
-    """A method's look, which depends on its name alone.
+def look(method: str, variant: int = 0, declared: Look | None = None) -> Look:
+    """A method's look: the `declared` one, else a built-in method's own, else one from its name.
 
     Variants of one method, numbered from 0, keep its colour and marker and differ in dashes and
     in how the marker is filled.
     """
-    base = _LOOKS.get(method) or Look(
-        _pick(_PLUGIN_COLOURS, method, "colour"),
-        _pick(_PLUGIN_MARKERS, method, "marker"),
-        _pick(_PLUGIN_HATCHES, method, "hatch"),
-        _pick(_DASHES, method, "dashes"),
+    base = (
+        declared
+        or _built_in_look(method)
+        or Look(
+            _pick(_PLUGIN_COLOURS, method, "colour"),
+            _pick(_PLUGIN_MARKERS, method, "marker"),
+            _pick(_PLUGIN_HATCHES, method, "hatch"),
+            _pick(DASHES, method, "dashes"),
+        )
     )
-    dashes = _DASHES[(_DASHES.index(base.dashes) + variant) % len(_DASHES)]
+    dashes = DASHES[(DASHES.index(base.dashes) + variant) % len(DASHES)]
     return Look(base.colour, base.marker, base.hatch, dashes, _FILLS[variant % len(_FILLS)])
+
+
+@cache
+def _built_in_look(method: str) -> Look | None:
+    """For records of format 1, which do not store a look."""
+    entry = Registry().find(method)
+    if entry is None or entry.kind != "method" or entry.origin != BUILT_IN:
+        return None
+    found: Look | None = entry.load().own_look()
+    return found
 
 
 def _pick(choices: Sequence[str], method: str, purpose: str) -> str:

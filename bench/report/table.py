@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bench.core.storage import write_text
 from bench.report import markup
-from bench.storage import write_text
 
 if TYPE_CHECKING:
     import pandas as pd

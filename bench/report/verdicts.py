@@ -92,11 +92,11 @@ def pareto_front(series: Sequence[Series], name: str) -> list[Series]:
 def verdict(group: Group, series: Series) -> str:
     """One line, such as "removes 54% of the influence, 11× faster than Retrain, ..."."""
     if series.role == "original":
-        return "yardstick: the model before the request, which forgets nothing"
+        return "baseline: the model before the request, which forgets nothing"
     if series.role == "twin":
-        return "yardstick: trained anew without the forgotten pairs, with the same draws"
+        return "baseline: trained anew without the forgotten pairs, with the same draws"
     if series.role == "reseed":
-        return "yardstick: trained anew with another seed; its gaps show how far seeds differ"
+        return "baseline: trained anew with another seed; its gaps show how far seeds differ"
     if series.role == "control":
         return "control: known to forget nothing, whatever its figures; not ranked"
     forgetting = _forgetting(series)

@@ -10,17 +10,17 @@ from typing import Any
 
 from filelock import FileLock
 
-from bench.arrays import Arrays
+from bench.core.arrays import Arrays
+from bench.core.errors import InputError
+from bench.core.hashing import digest
+from bench.core.options import values_of
+from bench.core.storage import load_arrays, save_arrays
 from bench.data.interactions import Interactions
-from bench.errors import InputError
-from bench.hashing import digest
-from bench.method import Method, PlannedMethod
 from bench.models.fitted import Fitted
 from bench.models.model import Model
-from bench.options import values_of
+from bench.plugins.source import fitting_code
 from bench.runs import clock
-from bench.runs.source import fitting_code
-from bench.storage import load_arrays, save_arrays
+from bench.unlearning.method import Method, PlannedMethod
 
 
 @dataclass(frozen=True)
@@ -105,4 +105,4 @@ class ModelCache:
 
 def _identity(plugin: Method[Any] | Model[Any]) -> Any:
     own = [plugin.name, values_of(plugin.options), fitting_code(type(plugin))]
-    return [*own, plugin.seed, plugin.gpu_name] if isinstance(plugin, Model) else own
+    return [*own, plugin.seed, plugin.gpu_name, plugin.draws] if isinstance(plugin, Model) else own

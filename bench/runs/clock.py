@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import bench
-from bench.ram import memory_limit as memory_limit
+from bench.core.memory import memory_limit as memory_limit
 
 T = TypeVar("T")
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from bench.core.errors import InputError, unknown
+from bench.core.options import build, canonical, fields_of, option, values_of
 from bench.data.dataset import Folders
-from bench.errors import InputError, unknown
 from bench.measures.findings import MeasureOptions
-from bench.options import build, canonical, fields_of, option, values_of
-from bench.registry import BrokenPlugin, Kind, Registry
+from bench.plugins.registry import BrokenPlugin, Kind, Registry
 from bench.runs.spec import RunSpec
 
 MEASURES = "measures"
@@ -30,6 +30,9 @@ class Choices:
     seed: int = option(0, "seeds the split, the request and training", at_least=0)
     audit: Literal["basic", "full"] = option("basic", "`full` adds the attack and `reseed`")
     device: str = option("cpu", "cpu, cuda, cuda:N or mps")
+    draws: Literal["rows", "ids"] = option(
+        "rows", "key random draws on row numbers, or on raw ids so that others can repeat a fit"
+    )
 
 
 @dataclass(frozen=True)

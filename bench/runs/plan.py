@@ -2,25 +2,25 @@
 
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from bench.core.errors import InputError, Unsupported
+from bench.core.hashing import digest
+from bench.core.storage import DamagedFile
 from bench.data.interactions import Interactions
-from bench.errors import InputError, Unsupported
-from bench.hashing import digest
-from bench.method import EditingMethod, Method
-from bench.registry import BrokenPlugin
+from bench.plugins.registry import BrokenPlugin
+from bench.plugins.source import run_code
 from bench.runs import clock
 from bench.runs.config import Config, device_kind
 from bench.runs.record import Record
 from bench.runs.scenario import Scenario, Workbench, scenario_keys
-from bench.runs.source import run_code
 from bench.runs.spec import RunSpec
 from bench.runs.store import Store
-from bench.storage import DamagedFile
+from bench.unlearning.method import EditingMethod, Method
 
 #: The rows that every scenario gets unasked, by audit.
-YARDSTICKS = {"basic": ("original", "retrain"), "full": ("original", "retrain", "reseed")}
+BASELINES = {"basic": ("original", "retrain"), "full": ("original", "retrain", "reseed")}
 NOT_RUN = "The run has not finished."
 
 
@@ -56,7 +56,7 @@ def plan_sweep(
                 if _is_bad_input(error):
                     raise
                 splits[key] = "leave_one"  # Its runs fail with the reason.
-        specs |= {spec.digest: spec for spec in _with_yardsticks(config.spec(splits[key]))}
+        specs |= {spec.digest: spec for spec in _with_baselines(config.spec(splits[key]))}
     first_seen: dict[str, int] = {}
     order = {
         key: [first_seen.setdefault(part, len(first_seen)) for part in scenario_keys(spec)]
@@ -86,12 +86,12 @@ def unfinished(plan: Plan, store: Store) -> tuple[list[Record], list[str]]:
     return runs, damaged
 
 
-def _with_yardsticks(spec: RunSpec) -> Iterator[RunSpec]:
-    if spec.method not in YARDSTICKS["full"]:
+def _with_baselines(spec: RunSpec) -> Iterator[RunSpec]:
+    if spec.method not in BASELINES["full"]:
         shared = {name: values for name, values in spec.options.items() if name != spec.method}
     else:
         shared = spec.options
-    for name in YARDSTICKS[spec.audit]:
+    for name in BASELINES[spec.audit]:
         yield replace(spec, method=name, options=shared)
     yield spec
 
@@ -109,7 +109,7 @@ def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
             method.model_options(method.options)
             if workbench.registry.find(method.own_model) != workbench.registry.find(spec.model):
                 raise LookupError(f"its own_model {method.own_model!r} does not exist")
-        check_method(method, scenario.train, local)
+        require_runnable(method, scenario.train, local)
     except Unsupported as reason:
         return replace(record, status="skipped", reason=str(reason))
     except (Exception, SystemExit) as error:
@@ -140,13 +140,14 @@ def _planned(
         NOT_RUN,
         labels={"dataset": dataset, "model": method.model.title(), "method": method.title()},
         traits={"role": method.role, "exactness": method.exactness, "remark": method.remark},
+        look=asdict(look) if (look := method.own_look()) else {},
         hashes=hashes,
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}
         | selection.counts,
     )
 
 
-def check_method(method: Method[Any], train: Interactions, here: bool) -> None:
+def require_runnable(method: Method[Any], train: Interactions, here: bool) -> None:
     """Raise `Unsupported` or `InputError`. Memory and devices count only if it runs `here`."""
     model = method.model
     if device_kind(model.device) not in model.devices:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from bench.storage import leftovers
+from bench.core.storage import leftovers
 
 Kind = Literal["models", "data", "kernels", "leftovers"]
 _DIGEST = re.compile(r"[0-9a-f]{16,}")

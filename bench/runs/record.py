@@ -1,71 +1,14 @@
 """What a run leaves behind. Reports and the regression check read nothing else."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, TypedDict
 
+from bench.measures.details import Details
 from bench.runs.spec import RunSpec
 
-RECORD_FORMAT = 1
+#: Format 2 adds fields and options, which a record of format 1 gets with their defaults.
+RECORD_FORMAT = 2
 Status = Literal["ok", "skipped", "failed"]
-
-
-class Preference(TypedDict):
-    """PNPR of the requesting users' pairs of each kind; None where there are none."""
-
-    forgotten: float | None
-    retained: float | None
-    held_out: float | None
-
-
-class UserPreference(Preference):
-    user: str
-    n_forget: int
-
-
-class Embedding(TypedDict):
-    """Vectors for t-SNE. Row 0 is the user, then come the positives, then the negatives."""
-
-    user: str
-    #: Whether each positive was forgotten.
-    forgotten: list[bool]
-    before: list[list[float]]
-    after: list[list[float]]
-    #: Over this user's forgotten pairs.
-    pnpr_before: float | None
-    pnpr_after: float | None
-
-
-class Attack(TypedDict):
-    """The membership attack: a 95% bootstrap interval of the AUC, and the ROC curve."""
-
-    auc_low: float
-    auc_high: float
-    fpr: list[float]
-    tpr: list[float]
-
-
-class QueuePoint(TypedDict):
-    """Measures over everything forgotten once `served` requests are done."""
-
-    served: int
-    measures: dict[str, float]
-
-
-class Queue(TypedDict):
-    #: Each request's time. None where Retrain skipped a request that the next one supersedes.
-    seconds: list[float | None]
-    points: list[QueuePoint]
-
-
-class Details(TypedDict):
-    """What figures and tables need beyond one number per measure."""
-
-    pnpr: NotRequired[Preference]
-    #: The users who lost most pairs, most first.
-    pnpr_users: NotRequired[list[UserPreference]]
-    embedding: NotRequired[Embedding]
-    attack: NotRequired[Attack]
-    queue: NotRequired[Queue]
 
 
 class Environment(TypedDict, total=False):
@@ -106,6 +49,8 @@ class Record:
     notes: dict[str, Any] = field(default_factory=dict)
     details: Details = field(default_factory=Details)
     environment: Environment = field(default_factory=Environment)
+    #: The fields of the method's `Look`, if it declares one.
+    look: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return {"format": RECORD_FORMAT, **asdict(self)}
@@ -113,4 +58,4 @@ class Record:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
         values = {name: value for name, value in stored.items() if name != "format"}
-        return cls(**{**values, "spec": RunSpec(**values["spec"])})
+        return cls(**{**values, "spec": RunSpec.from_json(values["spec"])})

@@ -10,26 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Floats
+from bench.core import hashing
+from bench.core.arrays import Floats
+from bench.core.errors import Unsupported
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import Unsupported
 from bench.measures import attack, gaps
 from bench.measures.catalogue import MEASURES
+from bench.measures.details import QueueHistory, QueuePoint
 from bench.measures.exposure import Exposure
 from bench.measures.findings import Findings
 from bench.measures.preference import Preferences
 from bench.measures.ratings import rating_measures
 from bench.measures.utility import Utility
-from bench.method import Method
 from bench.models.fitted import Fitted
+from bench.plugins.source import run_code
 from bench.runs import clock
 from bench.runs.cache import ModelCache
-from bench.runs.plan import check_method
-from bench.runs.record import Environment, Queue, QueuePoint, Record
+from bench.runs.plan import require_runnable
+from bench.runs.record import Environment, Record
 from bench.runs.scenario import Scenario, Workbench
-from bench.runs.source import run_code
+from bench.unlearning.method import Method
 
 _QUEUE_POINTS = 5
 _NO_TWIN = "the vectors were trained elsewhere, so there is no twin"
@@ -50,7 +51,7 @@ def execute(start: Record, workbench: Workbench, environment: Environment) -> Re
             code = run_code(type(method), type(method.model))
             if code != start.hashes["code"]:
                 raise RuntimeError("The code has changed since the sweep began.")
-            check_method(method, scenario.train, here=True)
+            require_runnable(method, scenario.train, here=True)
             if gpu := method.model.gpu_name:
                 used["gpu"] = gpu
             conditions = [used["cpu"], threads, used.get("shared_cores", False)]
@@ -88,7 +89,7 @@ class _Run:
             kept = {k: v for k, v in at_point.values.items() if k in (*gaps.NAMES, "ndcg@10")}
             points.append(QueuePoint(served=served, measures=kept))
         if spec.requests > 1:
-            found.details["queue"] = Queue(seconds=self._seconds, points=points)
+            found.details["queue"] = QueueHistory(seconds=self._seconds, points=points)
         self._audit(original.fitted, unlearned, utility.test)
         self._cost(original.seconds, unlearned)
         notes = {**original.fitted.notes, **unlearned.notes}

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.hashing import digest
+from bench.core.options import build
 from bench.data.dataset import Data, Folders
 from bench.data.interactions import Interactions
 from bench.data.request import Request, Selection
 from bench.data.splits import Split
-from bench.errors import InputError
-from bench.hashing import digest
 from bench.measures.findings import MeasureOptions
-from bench.method import Method
-from bench.options import build
-from bench.registry import Kind, Registry
+from bench.plugins.registry import Kind, Registry
 from bench.runs.config import MEASURES
 from bench.runs.spec import RunSpec
+from bench.unlearning.method import Method
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,8 @@ class Workbench:
         model = self.registry.load("model", spec.model)
         recipe = model(build(model.Options, spec.section(spec.model)), spec.seed, spec.device)
         kind = self.registry.load("method", spec.method)
-        method: Method[Any] = kind(recipe, build(kind.Options, spec.section(spec.method)))
+        options = build(kind.Options, spec.section(spec.method))
+        method: Method[Any] = kind(recipe.drawing(spec.draws), options)
         return method
 
     def _select(self, spec: RunSpec, data: Data, split: Split) -> Scenario:

@@ -3,7 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bench import hashing
+from bench.core import hashing
+
+#: The keys and options that records of format 1 lack, each with the value that such a run had.
+#: At that value they are no part of a run's digest, so an old folder's runs keep their identity.
+_ADDED_KEYS = {"draws": "rows"}
+_ADDED_OPTIONS: dict[str, dict[str, Any]] = {"svd": {"unrated": "mean"}}
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,16 @@ class RunSpec:
     device: str
     #: The options of the five plugins named above, and of `measures`, each under its name.
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    draws: str = "rows"
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "RunSpec":
+        """A stored specification of any format."""
+        options = {
+            name: values | _without(_ADDED_OPTIONS.get(name, {}), values)
+            for name, values in stored["options"].items()
+        }
+        return cls(**stored | {"options": options})
 
     def section(self, name: str) -> dict[str, Any]:
         return self.options.get(name, {})
@@ -31,4 +46,16 @@ class RunSpec:
     @property
     def digest(self) -> str:
         """Equal for equal configurations, whatever the code or the data's content."""
-        return hashing.digest(asdict(self))
+        options = {
+            name: _changed(values, _ADDED_OPTIONS.get(name, {}))
+            for name, values in self.options.items()
+        }
+        return hashing.digest(_changed(asdict(self), _ADDED_KEYS) | {"options": options})
+
+
+def _without(values: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in others}
+
+
+def _changed(values: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
+    return {k: value for k, value in values.items() if k not in usual or value != usual[k]}

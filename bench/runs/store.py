@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench import hashing
-from bench.errors import InputError
+from bench.core import hashing
+from bench.core.errors import InputError
+from bench.core.storage import DamagedFile, check_format, leftovers, write_text
 from bench.runs.record import RECORD_FORMAT, Record
 from bench.runs.spec import RunSpec
-from bench.storage import DamagedFile, check_format, leftovers, write_text
 
-MANIFEST_FORMAT = 1
+MANIFEST_FORMAT = 2
 
 
 @dataclass
@@ -103,7 +103,7 @@ class Store:
         if not path.exists():
             return []
         try:
-            return [RunSpec(**spec) for spec in _json(path, MANIFEST_FORMAT)["runs"]]
+            return [RunSpec.from_json(spec) for spec in _json(path, MANIFEST_FORMAT)["runs"]]
         except (KeyError, TypeError) as error:
             raise DamagedFile(f"{path} is damaged: {error}") from error
 
@@ -121,8 +121,9 @@ def _json(path: Path, newest: int) -> dict[str, Any]:
         raise DamagedFile(f"{path} is damaged: it holds no JSON object.")
     checksum = stored.pop("digest", None)
     intact = checksum == hashing.digest(stored)
+    written = (hashing.digest(stored | {"format": known}) for known in range(1, newest + 1))
     # A changed bit in the version must not pass for a later release, which would stop the sweep.
-    if intact or checksum != hashing.digest(stored | {"format": newest}):
+    if intact or checksum not in written:
         check_format(path, stored.get("format"), newest)
     if not intact:
         raise DamagedFile(f"{path} is damaged: its checksum does not match.")

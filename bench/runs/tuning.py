@@ -8,11 +8,11 @@ from typing import Any, get_type_hints
 
 import optuna
 
-from bench.errors import InputError, NumericalError
+from bench.core.errors import InputError, NumericalError
+from bench.core.options import Range, fields_of
 from bench.measures import gaps
 from bench.measures.findings import Findings
 from bench.measures.utility import Utility
-from bench.options import Range, fields_of
 from bench.runs import clock
 from bench.runs.cache import ModelCache
 from bench.runs.scenario import Workbench

@@ -23,7 +23,7 @@ from typing import IO, Any
 
 import psutil
 
-from bench.options import build, values_of
+from bench.core.options import build, values_of
 from bench.runs.config import Settings
 from bench.runs.record import Environment, Record
 
@@ -158,7 +158,7 @@ def serve() -> None:
 
 def _work(setup: dict[str, Any], jobs: "queue.Queue[str | None]", answers: IO[str]) -> None:
 
-    from bench.registry import Registry
+    from bench.plugins.registry import Registry
     from bench.runs.clock import reset_peak_memory
     from bench.runs.run import execute
     from bench.runs.scenario import Workbench

@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
+from bench.core.storage import write_text
 from bench.report import markup
 from bench.report.groups import Scene, scenes_of
 from bench.report.table import Table, to_markdown, write_table
 from bench.runs.store import Stored
-from bench.storage import write_text
 
 #: Each sweep's finished runs, by the sweep's name.
 Results = Mapping[str, list[Scene]]

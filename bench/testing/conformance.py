@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from bench import hashing
+from bench.core import hashing
+from bench.core.options import build
+from bench.core.storage import load_arrays, save_arrays
 from bench.data.dataset import Folders
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.method import Method, PlannedMethod
 from bench.models.fitted import Fitted
 from bench.models.model import Model
-from bench.options import build
-from bench.registry import Registry
-from bench.storage import load_arrays, save_arrays
+from bench.plugins.registry import Registry
+from bench.unlearning.method import Method, PlannedMethod
 
 
 class Subject:

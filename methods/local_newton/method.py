@@ -15,16 +15,17 @@ from dataclasses import dataclass
 import numba
 
 from bench import hashing
+from bench.core.errors import Unsupported
+from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import Unsupported
-from bench.kernels.row_step import Side
-from bench.method import EditingMethod, EditOptions
 from bench.models.fitted import Fitted, require_finite
 from bench.models.patched import Patched, tables_of
-from bench.options import Range, option
+from bench.unlearning.look import Look
+from bench.unlearning.method import EditingMethod, EditOptions
 
 from .rows import Forgotten, Graph, draw_pool, move_rows
+from .step import Side
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class LocalNewton(EditingMethod[LocalNewtonOptions]):
 
     name = "local_newton"
     label = "Local Newton"
+    look = Look("#332288", "*", "++++")
     remark = "our own method"
     Options = LocalNewtonOptions
 

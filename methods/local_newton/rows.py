@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.arrays import Floats, Ints
+from bench.core.arrays import Floats, Ints
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import below, mix
-from bench.kernels.row_step import FAR, Sample, Side, clear, new_sample, solve, whole_lanes
-from bench.kernels.search import contains
 from bench.kernels.simd import LANES, add_scaled, dot, load, splat, store
-from bench.models.patched import Table
+from bench.models.patched import PatchedTable
+
+from .search import contains
+from .step import FAR, Sample, Side, clear, new_sample, solve, whole_lanes
 
 #: The share of the pool that is drawn uniformly; the rest is drawn by popularity.
 _UNIFORM = 0.25
-#: An item that moves far gets so many times the samples.
+#: An item row that moves far uses this many times as many samples.
 _MORE = 8
 _AHEAD = 6
 
@@ -70,8 +71,8 @@ def _runs(ascending: Ints) -> tuple[Ints, Ints]:
 
 @threaded
 def move_rows(
-    users: Table,
-    items: Table,
+    users: PatchedTable,
+    items: PatchedTable,
     graph: Graph,
     forgotten: Forgotten,
     user_side: Side,
@@ -98,7 +99,7 @@ def move_rows(
 
 
 @inlined
-def _fetch(table: Table, row: int, into: Floats, place: int) -> None:
+def _fetch(table: PatchedTable, row: int, into: Floats, place: int) -> None:
     """Copy a row of the table. The padding of `into` is left as it is."""
     slot, dim, at = table.slots[row], table.base.shape[1], place * into.shape[1]
     source, start = (table.base, row * dim) if slot < 0 else (table.changed, slot * dim)
@@ -109,7 +110,7 @@ def _fetch(table: Table, row: int, into: Floats, place: int) -> None:
 
 
 @inlined
-def _fetch_all(table: Table, rows: Ints, count: int, into: Floats) -> None:
+def _fetch_all(table: PatchedTable, rows: Ints, count: int, into: Floats) -> None:
     """Copy many rows, each asked for some time before it is needed."""
     dim = table.base.shape[1]
     for at in range(-_AHEAD, count):
@@ -133,7 +134,7 @@ def _fraction(bits: np.uint64) -> float:
 
 
 @kernel
-def draw_pool(items: Table, starts: Ints, size: int, key: np.uint64) -> Pool:
+def draw_pool(items: PatchedTable, starts: Ints, size: int, key: np.uint64) -> Pool:
     """A systematic sample by degree plus a constant, weighted by the inverse of its chances."""
     n_items, width = len(items.base), whole_lanes(items.base.shape[1])
     floor = starts[-1] / n_items * _UNIFORM / (1 - _UNIFORM)
@@ -162,8 +163,8 @@ def draw_pool(items: Table, starts: Ints, size: int, key: np.uint64) -> Pool:
 @kernel
 def _move_users(
     which: Ints,
-    users: Table,
-    items: Table,
+    users: PatchedTable,
+    items: PatchedTable,
     graph: Graph,
     forgotten: Forgotten,
     side: Side,
@@ -292,8 +293,8 @@ def _pair_up(
 @kernel
 def _move_items(
     which: Ints,
-    users: Table,
-    items: Table,
+    users: PatchedTable,
+    items: PatchedTable,
     graph: Graph,
     forgotten: Forgotten,
     side: Side,

@@ -14,14 +14,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bench import hashing
-from bench.arrays import Floats, Ints, Mask
+from bench.core.arrays import Floats, Ints, Mask
+from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.kernels import simd
 from bench.kernels.compiling import kernel, prange, threaded
 from bench.models.bpr.model import BPR, BprOptions
 from bench.models.fitted import require_finite
-from bench.options import option
-from bench.sharding import Shard
+from bench.unlearning.sharding import Shard
 
 _BLOCKS = 16
 #: Adam's, with a short memory, as training has few steps.
@@ -78,7 +78,7 @@ class Attention:
     """The parameters, and the passes through them.
 
     `transfer[k]` is W_kᵀ with b_k as its last row, `attend[side]` is Aᵀ with c as its last row,
-    and `judge[side]` is h. Padding stays zero, as its gradients are.
+    and `attention[side]` is h. Padding stays zero, as its gradients are.
     """
 
     def __init__(self, entries: Entries, seed: int) -> None:
@@ -89,18 +89,18 @@ class Attention:
         self.transfer = np.zeros((shards, self._width + 1, self._width), np.float32)
         self.transfer[:, :dim, :dim] = np.eye(dim)
         self.attend = np.zeros((2, self._width + 1, inner), np.float32)
-        self.judge = np.zeros((2, inner), np.float32)
+        self.attention = np.zeros((2, inner), np.float32)
         drawn = hashing.normal(hashing.key(seed, "attention"), np.arange(2 * (dim + 1) * half))
         drawn = drawn.reshape(2, dim + 1, half)
         self.attend[:, :dim, :half] = drawn[:, :dim] / np.sqrt(dim)
-        self.judge[:, :half] = 0.1 * drawn[:, dim]
+        self.attention[:, :half] = 0.1 * drawn[:, dim]
         self._hidden = simd.aligned(len(entries.vectors), self._width + inner)
         self._weights = np.empty(len(entries.vectors), np.float32)
         self._final = simd.aligned(len(entries.starts) - 1, self._width)
 
     @property
     def parameters(self) -> tuple[Floats, Floats, Floats]:
-        return self.transfer, self.attend, self.judge
+        return self.transfer, self.attend, self.attention
 
     def forward(self) -> Floats:
         """Every row's final vector, padded. The next call overwrites it."""
@@ -109,22 +109,28 @@ class Attention:
         folded[:, :, -1] += self.attend[:, -1]
         maps = np.concatenate([np.repeat(transfer, 2, axis=1), folded], axis=3)
         _project(entries.vectors, entries.segments, maps.reshape(-1, *maps.shape[2:]), self._hidden)
-        _combine(*self._layout, self._hidden, self.judge, self._weights, self._final)
+        _combine(*self._layout, self._hidden, self.attention, self._weights, self._final)
         return self._final
 
     def backward(self, gradient: Floats) -> tuple[Floats, Floats, Floats]:
         """The parameters' gradients, from those of the final vectors of the last `forward`."""
         entries, width = self._entries, self._width
-        of_judge = np.zeros((_BLOCKS, *self.judge.shape), np.float32)
+        of_attention = np.zeros((_BLOCKS, *self.attention.shape), np.float32)
         _spread(
-            *self._layout, self._hidden, self.judge, self._weights, self._final, gradient, of_judge
+            *self._layout,
+            self._hidden,
+            self.attention,
+            self._weights,
+            self._final,
+            gradient,
+            of_attention,
         )
         sums = np.zeros((len(entries.segments) - 1, width + 1, self._hidden.shape[1]), np.float32)
         _collect(entries.vectors, entries.segments, self._hidden, sums)
         direct, folded = np.split(sums.reshape(-1, 2, *sums.shape[1:]), [width], axis=3)
         of_transfer = (direct + folded @ self.attend[:, :-1].mT).sum(axis=1)
         of_attend = np.concatenate([self.transfer[:, None].mT @ folded, folded[:, :, -1:]], axis=2)
-        return of_transfer, of_attend.sum(axis=0), of_judge.sum(axis=0)
+        return of_transfer, of_attend.sum(axis=0), of_attention.sum(axis=0)
 
     @property
     def _layout(self) -> tuple[Ints, Ints, int]:
@@ -200,12 +206,12 @@ def _combine(
     by_row: Ints,
     n_users: int,
     hidden: Floats,
-    judge: Floats,
+    attention: Floats,
     weights: Floats,
     final: Floats,
 ) -> None:
     """`hidden` holds each entry's t, then A t + c."""
-    width, inner, stride = final.shape[1], judge.shape[1], hidden.shape[1]
+    width, inner, stride = final.shape[1], attention.shape[1], hidden.shape[1]
     for block in prange(_BLOCKS):
         first, last = _block_rows(starts, int(np.int64(block)))
         for row in range(first, last):
@@ -214,7 +220,9 @@ def _combine(
                 logit = simd.splat(0)
                 for k in range(0, inner, simd.LANES):
                     z = simd.load(hidden, by_row[at] * stride + width + k)
-                    logit = simd.fma(simd.where_positive(z, z), simd.load(judge, side + k), logit)
+                    logit = simd.fma(
+                        simd.where_positive(z, z), simd.load(attention, side + k), logit
+                    )
                 weights[at] = simd.total(logit)
                 top = max(top, weights[at])
             for at in range(starts[row], starts[row + 1]):
@@ -233,19 +241,19 @@ def _spread(
     by_row: Ints,
     n_users: int,
     hidden: Floats,
-    judge: Floats,
+    attention: Floats,
     weights: Floats,
     final: Floats,
     gradient: Floats,
-    of_judge: Floats,
+    of_attention: Floats,
 ) -> None:
     """The reverse of `_combine`: replaces `hidden` by its gradient."""
-    width, inner, stride = final.shape[1], judge.shape[1], hidden.shape[1]
+    width, inner, stride = final.shape[1], attention.shape[1], hidden.shape[1]
     for block in prange(_BLOCKS):
         first, last = _block_rows(starts, int(np.int64(block)))
         for row in range(first, last):
             side, own = inner * (row >= n_users), row * width
-            sums = np.int64(block) * judge.size + side
+            sums = np.int64(block) * attention.size + side
             mean = simd.dot(gradient, own, final, own, width)
             for at in range(starts[row], starts[row + 1]):
                 entry, weight = by_row[at] * stride, simd.splat(weights[at])
@@ -256,6 +264,8 @@ def _spread(
                     z = simd.load(hidden, entry + width + k)
                     active = simd.where_positive(z, of_logit)
                     simd.store(
-                        of_judge, sums + k, simd.fma(active, z, simd.load(of_judge, sums + k))
+                        of_attention,
+                        sums + k,
+                        simd.fma(active, z, simd.load(of_attention, sums + k)),
                     )
-                    simd.store(hidden, entry + width + k, active * simd.load(judge, side + k))
+                    simd.store(hidden, entry + width + k, active * simd.load(attention, side + k))

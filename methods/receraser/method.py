@@ -8,15 +8,16 @@ from typing import Any, Literal
 import numpy as np
 
 from bench import hashing
-from bench.arrays import Arrays, Floats, Ints
-from bench.clustering import cluster, place_greedily
+from bench.core.arrays import Arrays, Floats, Ints
+from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.method import PlannedMethod
 from bench.models.fitted import Factors, Fitted
 from bench.models.model import Schedule
-from bench.options import option
-from bench.sharding import (
+from bench.unlearning.clustering import cluster, place_greedily
+from bench.unlearning.look import Look
+from bench.unlearning.method import PlannedMethod
+from bench.unlearning.sharding import (
     Partition,
     Shard,
     check_shards,
@@ -61,6 +62,7 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
 
     name = "receraser"
     label = "RecEraser"
+    look = Look("#CC79A7", "v", "....")
     exact = True
     Options = RecEraserOptions
 

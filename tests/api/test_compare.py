@@ -7,7 +7,7 @@ import bench
 QUICK = {"forget_ratio": "1%", "bpr": {"dim": 16}, "threads": 1}
 
 
-def test_lists_sweep_and_yardsticks_are_added(frame):
+def test_lists_sweep_and_baselines_are_added(frame):
     results = bench.compare(frame, method=("sisa", "ubpr"), sisa={"shards": [2, 3]}, **QUICK)
     assert results["method"].tolist() == ["original", "retrain", "sisa", "ubpr", "sisa"]
     assert set(results["status"]) == {"ok"}

@@ -23,7 +23,7 @@ def test_type_checkers_see_the_names_that_python_finds():
     declared = {
         (node.module, alias.name)
         for node in ast.walk(ast.parse(Path(bench.__file__).read_bytes()))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("bench.")
+        if isinstance(node, ast.ImportFrom) and node.module.count(".") > 1
         for alias in node.names
     }
     names = [name for group in bench._HOMES.values() for name in group]

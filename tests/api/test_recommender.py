@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import bench
-from bench.registry import Registry
-from bench.storage import load_arrays, save_arrays
+from bench.core.storage import load_arrays, save_arrays
+from bench.plugins.registry import Registry
 
 SMALL = {"bpr": {"dim": 16}}
 #: Written by release 0.1.0, and never to be written again: `saved_in_format_1` says how.

@@ -3,8 +3,8 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import bench
+from bench.core.storage import load_arrays
 from bench.runs.store import Store
-from bench.storage import load_arrays
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import pytest
 
 from bench.cli.composing import compose_sweep
-from bench.errors import InputError
-from bench.options import values_of
+from bench.core.errors import InputError
+from bench.core.options import values_of
 from bench.runs.config import Choices, Settings
 
 

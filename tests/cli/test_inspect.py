@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bench.cli.inspect import main
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from bench.runs.scenario import Workbench
 SMALL = ["synthetic.users=300", "synthetic.items=300", "synthetic.interactions=12000", "--seeds=1"]
 PLUGIN = """
 from dataclasses import dataclass
-from bench.method import Method
+from bench.unlearning.method import Method
 from bench.models.fitted import Factors
-from bench.options import Range, option
+from bench.core.options import Range, option
 
 @dataclass
 class BlendOptions:

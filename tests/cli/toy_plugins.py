@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.method import Method
 from bench.models.fitted import Factors
+from bench.unlearning.method import Method
 
 HOARD = []
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from bench.core.errors import InputError
 from bench.data.dataset import Data, Folders
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
-from bench.errors import InputError
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 
 def splitter(name):

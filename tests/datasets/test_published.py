@@ -10,12 +10,12 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from bench.core.errors import InputError
 from bench.data.dataset import Folders
 from bench.datasets.jester import Jester
 from bench.datasets.movielens import FoldOptions, MovieLens1M, MovieLens100K
 from bench.datasets.pinterest import Pinterest
 from bench.datasets.receraser_split import RecEraserSplit
-from bench.errors import InputError
 
 
 def xls(rows):

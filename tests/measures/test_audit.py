@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from bench.data.dataset import Folders
-from bench.method import Method
 from bench.methods.demote import Demoted
 from bench.models.fitted import Factors
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.report.groups import group_records
 from bench.report.verdicts import ranked, verdict
 from bench.runs.plan import plan_sweep
 from bench.runs.run import execute
 from bench.runs.scenario import Workbench
+from bench.unlearning.method import Method
 
 
 class Planted(Method):

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from bench.core.errors import InputError, NumericalError
 from bench.data.interactions import Interactions
-from bench.errors import InputError, NumericalError
-from bench.measures.ratings import Bins, privacy, rating_measures, rating_privacy
+from bench.data.privacy import Bins, privacy, rating_privacy
+from bench.measures.ratings import rating_measures
 from bench.models.fitted import Factors
 
 

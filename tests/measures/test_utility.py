@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.core.errors import NumericalError
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import NumericalError
 from bench.measures.findings import Findings, MeasureOptions
 from bench.measures.ranks import distinct_negatives, ideal_gains, rank
 from bench.measures.utility import Utility

@@ -7,7 +7,7 @@ from scipy.special import expit
 from bench.data.dataset import Folders
 from bench.data.request import Request
 from bench.models.bpr.model import BPR, BprOptions
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 
 def generated(users, items, interactions):

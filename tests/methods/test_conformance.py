@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import yaml
 
-from bench.errors import Unsupported
-from bench.method import Method
+from bench.core.errors import Unsupported
 from bench.models.fitted import Factors
-from bench.registry import Registry
-from bench.runs.plan import YARDSTICKS
+from bench.plugins.registry import Registry
+from bench.runs.plan import BASELINES
 from bench.testing import CHECKS, Subject, check_method
+from bench.unlearning.method import Method
 
 METHODS = [entry.name for entry in Registry().entries("method")]
 VARIANTS = [
@@ -116,4 +116,4 @@ def test_the_gate_and_the_leaderboard_have_every_method():
     gate = yaml.safe_load((CONF / "experiment/gate.yaml").read_text())["hydra"]["sweeper"]["params"]
     board = yaml.safe_load((CONF / "study/leaderboard.yaml").read_text())["sweeps"]["users"]
     for keys in (gate, board):
-        assert {*keys["method"].split(","), *YARDSTICKS["full"]} == set(METHODS)
+        assert {*keys["method"].split(","), *BASELINES["full"]} == set(METHODS)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from bench import hashing
+from bench.core.errors import NumericalError
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import NumericalError
 from bench.kernels.sampling import sample_pairs
 from bench.methods.ifru import affected_nodes
 from bench.models.model import Schedule
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 EXACTLY = {"iterations": 200, "step": 1.0, "hessian_sample": 1.0, "gauss_newton": False}
 

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from bench.data.request import Request
 from bench.measures.gaps import centred, gap_closed
-from bench.models.patched import Table
+from bench.models.patched import PatchedTable
 
 PLAIN = {"user_gain": 1.0, "item_gain": 1.0, "user_damping": 0.5, "item_damping": 0.5}
 
@@ -105,7 +105,7 @@ def test_threads_change_no_bit(medium, name):
 def test_a_patched_table_equals_a_plain_one_through_compaction():
     rng = np.random.default_rng(0)
     plain = rng.random((20, 3), np.float32)
-    first = table = Table.of(plain.copy())
+    first = table = PatchedTable.of(plain.copy())
     for _ in range(12):
         rows, values = rng.choice(20, 2, replace=False), rng.random((2, 3), np.float32)
         plain[rows], table = values, table.with_rows(rows, values)

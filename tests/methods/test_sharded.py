@@ -5,15 +5,15 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment, minimize_scalar
 
 from bench import hashing
-from bench.clustering import cluster, place_greedily
+from bench.core.errors import InputError
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import InputError
 from bench.methods.receraser.aggregator import Attention, Entries
 from bench.methods.ultrare import fit_weight, transport
 from bench.models.bpr.model import BPR
 from bench.models.fitted import Factors
-from bench.sharding import Ensemble, Shard
+from bench.unlearning.clustering import cluster, place_greedily
+from bench.unlearning.sharding import Ensemble, Shard
 
 
 def test_scores_are_averaged_over_the_shards_that_saw_the_user():
@@ -121,14 +121,14 @@ def test_attention_matches_autograd(dim):
     )
     for parameter, place in zip(attention.parameters, places, strict=True):
         parameter[place] = rng.normal(0, 0.4, parameter[place].shape)
-    transfer, attend, judge = leaves = [
+    transfer, attend, attention = leaves = [
         torch.tensor(p[place]).double().requires_grad_()
         for p, place in zip(attention.parameters, places, strict=True)
     ]
     side = (np.arange(12) >= 5).astype(int)
     t = torch.tensor(tables).double() @ transfer[:, :-1] + transfer[:, -1:]
     hidden = torch.relu(torch.einsum("krd,rda->kra", t, attend[side, :-1]) + attend[side, -1])
-    weights = (hidden * judge[side]).sum(2).exp() * torch.tensor(seen)
+    weights = (hidden * attention[side]).sum(2).exp() * torch.tensor(seen)
     wanted = (t * (weights / weights.sum(0).clamp(min=1e-30))[..., None]).sum(0)
     final = attention.forward()
     np.testing.assert_allclose(final[:, :dim], wanted.detach(), atol=1e-5)

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from bench import hashing
+from bench.core.errors import InputError
 from bench.data.dataset import Folders
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import InputError
 from bench.methods.svd_perturb import SvdPerturb, SvdPerturbOptions
 from bench.models.svd.model import Svd, SvdOptions
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 either_feedback = pytest.mark.parametrize("feedback", ["implicit", "explicit"])
 either_mode = pytest.mark.parametrize("mode", ["downdate", "refine"])

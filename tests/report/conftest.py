@@ -136,7 +136,7 @@ def record():
 
 @pytest.fixture(scope="session")
 def sweep():
-    """`sweep("ubpr")`: the records of these methods and of both yardsticks, for three seeds."""
+    """`sweep("ubpr")`: the records of these methods and of both baselines, for three seeds."""
     return make_sweep
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from bench.cli import console, report
 from bench.cli.summary import print_summary
-from bench.errors import InputError
+from bench.core.errors import InputError
 from bench.report import build
 from bench.runs.store import Stored
 

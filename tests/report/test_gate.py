@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from bench.cli import check
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from bench.cli.main import main
 from bench.methods.ubpr import UBPR
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.runs.config import Settings
 from bench.runs.plan import plan_sweep
 from bench.runs.run import execute

@@ -1,6 +1,6 @@
 import pytest
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 from bench.report.groups import group_records, scenes_of, slug
 from bench.report.merging import distinct, load_folders, select
 from bench.report.results import results_frame
@@ -66,7 +66,7 @@ def test_a_failure_is_dropped_only_where_the_run_ended_well_elsewhere(record):
     assert [(r.spec.seed, r.status) for r in distinct(records)] == [(0, "ok"), (1, "failed")]
 
 
-def test_filters_keep_the_yardsticks(sweep):
+def test_filters_keep_the_baselines(sweep):
     records = sweep("ubpr", "sisa") + sweep("ubpr", forget_ratio=0.0002)
     chosen = select(records, ["Method=UBPR", "forget-ratio=0.02%", "seed=0,2"])
     assert [(r.spec.method, r.spec.seed, r.spec.forget_ratio) for r in chosen] == [

@@ -29,7 +29,7 @@ def test_the_verdict_of_an_honest_method(sweep, record):
         ("idle", "forgets nothing measurable"),
         ("sly", "but not their neighbours"),
         ("demote", "known to forget nothing"),
-        ("reseed", "yardstick"),
+        ("reseed", "baseline"),
     ],
 )
 def test_each_kind_of_method_gets_its_verdict(sweep, method, words):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bench.data.dataset import Folders
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.runs import cache
 from bench.runs.scenario import Workbench
 

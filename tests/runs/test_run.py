@@ -5,10 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from bench.core.errors import InputError
 from bench.data.dataset import Folders
-from bench.errors import InputError
 from bench.measures.catalogue import MEASURES
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.runs import clock
 from bench.runs.config import Config
 from bench.runs.plan import plan_sweep
@@ -109,7 +109,7 @@ def test_a_method_that_needs_too_much_memory_is_refused(workbench, monkeypatch):
         plan_sweep([SMALL | {"method": "receraser"}], workbench)
 
 
-def test_equal_runs_are_planned_once_with_their_yardsticks(workbench):
+def test_equal_runs_are_planned_once_with_their_baselines(workbench):
     configs = [
         SMALL | {"method": m, "sisa.shards": n}
         for m in ("UBPR", "sisa", "svd-perturb")

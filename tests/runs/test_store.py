@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from bench.errors import InputError
+from bench.core.errors import InputError
+from bench.core.storage import DamagedFile
 from bench.runs.record import Record
 from bench.runs.spec import RunSpec
 from bench.runs.store import Store
-from bench.storage import DamagedFile
 
 SPEC = RunSpec("data/é", "bpr", "ubpr", "leave_one", "test", "users", 0.1, 1, 0, "basic", "cpu")
 RECORD = Record("first", SPEC, "ok", measures={"ndcg@10": 0.25})

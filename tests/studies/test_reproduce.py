@@ -7,7 +7,7 @@ import pytest
 from bench.cli.composing import compose_sweep
 from bench.cli.main import main
 from bench.measures.catalogue import KS
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.report.groups import scenes_of
 from bench.runs.config import Config
 from bench.runs.record import Record

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
+from bench.core.errors import InputError
 from bench.data.files import columns
 from bench.data.files.options import Form
 from bench.data.files.reader import open_table, read_fields, summary
-from bench.data.files.source import Source
+from bench.data.files.source import InputFile
 from bench.data.ids import Ids
-from bench.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class CategoryForm(Form):
 
 def read_categories(path: Path, form: CategoryForm, items: Ids) -> tuple[dict[str, Ints], str]:
     """The item rows in each category, and a note. Without a header: the first and last column."""
-    table = open_table(Source(path, form))
+    table = open_table(InputFile(path, form))
     roles, _ = columns.chosen(table, ("item", "category"))
     if 0 not in roles.values():
         roles.setdefault("item", 0)

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from bench.core.errors import InputError
 from bench.data.files import looks
 from bench.data.files.names import plain, rank
-from bench.data.files.table import Table, shown
-from bench.errors import InputError
+from bench.data.files.table import RawTable, shown
 
 INTERACTION = ("user", "item", "rating", "time")
 #: The position of each role that the file has.
 Roles = dict[str, int]
 
 
-def chosen(table: Table, roles: Sequence[str]) -> tuple[Roles, list[str]]:
+def chosen(table: RawTable, roles: Sequence[str]) -> tuple[Roles, list[str]]:
     """The roles that the options or the header settle, and those left to guess."""
     found: Roles = {}
     unset = []
@@ -45,7 +45,7 @@ def chosen(table: Table, roles: Sequence[str]) -> tuple[Roles, list[str]]:
     return found, [role for role in unset if role not in found]
 
 
-def of_interactions(table: Table) -> Roles:
+def of_interactions(table: RawTable) -> Roles:
     found, unset = chosen(table, INTERACTION)
     free = [at for at in range(table.width) if at not in found.values() and table.sample(at)]
     missing = [role for role in unset if role in ("user", "item")]
@@ -57,7 +57,7 @@ def of_interactions(table: Table) -> Roles:
     return {role: found[role] for role in INTERACTION if role in found}
 
 
-def require(table: Table, found: Roles, roles: Sequence[str]) -> None:
+def require(table: RawTable, found: Roles, roles: Sequence[str]) -> None:
     missing = [role for role in roles if role not in found]
     if not missing:
         return
@@ -75,7 +75,7 @@ def require(table: Table, found: Roles, roles: Sequence[str]) -> None:
     )
 
 
-def described(table: Table, roles: Roles) -> str:
+def described(table: RawTable, roles: Roles) -> str:
     parts = [f"{role} = {table.label(at)}" for role, at in roles.items()]
     unused = [table.label(at) for at in range(table.width) if at not in roles.values()]
     if unused:
@@ -83,7 +83,7 @@ def described(table: Table, roles: Roles) -> str:
     return "; ".join(parts)
 
 
-def _by_content(table: Table, found: Roles, unset: list[str], free: list[int]) -> None:
+def _by_content(table: RawTable, found: Roles, unset: list[str], free: list[int]) -> None:
     """Without a header the order is user, item, rating, time, unless the cells say otherwise."""
     ids = [role for role in unset if role in ("user", "item")]
     if len(free) > len(ids):
@@ -129,7 +129,7 @@ def _varied(cells: list[str]) -> bool:
     return len(set(cells)) > 10 and not looks.ratings(cells) and not any(" " in c for c in cells)
 
 
-def _position(table: Table, role: str, given: int | str) -> int | None:
+def _position(table: RawTable, role: str, given: int | str) -> int | None:
     names = table.names or []
     if isinstance(given, str):
         for spelling in (str, str.casefold, plain):
@@ -145,7 +145,7 @@ def _position(table: Table, role: str, given: int | str) -> int | None:
     )
 
 
-def _listing(table: Table) -> str:
+def _listing(table: RawTable) -> str:
     cells = table.names or table.head[0].cells
     listed = ", ".join(map(shown, cells[:20])) + (", ..." if cells[20:] else "")
     return listed if table.names else f"a first row of {listed}"

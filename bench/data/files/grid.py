@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
 from bench.data.files import limits, looks, values
 from bench.data.files.names import roles_named
-from bench.data.files.table import Column, Row, Table, shown
+from bench.data.files.table import Column, RawTable, Row, shown
 
 #: How far down a header is looked for.
 TOP_ROWS = 50
@@ -47,7 +47,7 @@ class _Store:
         self.plain = []
 
 
-class Grid(Table):
+class Grid(RawTable):
     #: Whether runs of spaces separate the cells, as in most files of lists.
     spaced = False
     first_line = 1

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from bench.core.options import option
 from bench.data.merge import Filters
-from bench.options import option
 
 
 @dataclass(frozen=True)

@@ -9,21 +9,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bench.arrays import Floats, Ints, Mask
+from bench.core.arrays import Floats, Ints, Mask
+from bench.core.errors import InputError
 from bench.data.files import columns, times, values
 from bench.data.files.grid import Grid
 from bench.data.files.options import FileOptions
 from bench.data.files.shapes import Lists, shape_of
 from bench.data.files.sheets import Sheet
-from bench.data.files.source import Source
+from bench.data.files.source import InputFile
 from bench.data.files.sparse import read_npz
-from bench.data.files.table import Checks, Table
+from bench.data.files.table import Checks, RawTable
 from bench.data.files.text import Text
 from bench.data.files.typed import Json, Parquet
 from bench.data.files.wide import read_wide
 from bench.data.ids import Ids
 from bench.data.merge import Rows, compacted
-from bench.errors import InputError
 
 _MEASURES = {"rating": values.numbers, "time": times.seconds}
 _COMPARED_IDS = 100_000
@@ -40,7 +40,7 @@ class Fields:
     lines: Ints
 
 
-def open_table(source: Source, single: bool = False) -> Table:
+def open_table(source: InputFile, single: bool = False) -> RawTable:
     """`single` says that one column is enough."""
     if source.kind == "parquet":
         return Parquet(source)
@@ -56,7 +56,7 @@ def open_table(source: Source, single: bool = False) -> Table:
 
 def read_rows(path: Path, options: FileOptions, like: str | None = None) -> tuple[Rows, str]:
     """A file's interactions and its shape; `like` is the shape of its training file."""
-    source = Source(path, options)
+    source = InputFile(path, options)
     if source.kind == "npz":
         return read_npz(source), "wide"
     table = open_table(source)
@@ -64,7 +64,7 @@ def read_rows(path: Path, options: FileOptions, like: str | None = None) -> tupl
     return rows_of(table, shape, options), shape
 
 
-def rows_of(table: Table, shape: str, options: FileOptions) -> Rows:
+def rows_of(table: RawTable, shape: str, options: FileOptions) -> Rows:
     if shape == "wide":
         rows = read_wide(table, options)
     else:
@@ -81,12 +81,12 @@ def rows_of(table: Table, shape: str, options: FileOptions) -> Rows:
     return replace(rows, notes=(summary(table), *rows.notes), skipped=table.skipped)
 
 
-def summary(table: Table) -> str:
+def summary(table: RawTable) -> str:
     ignored = "".join(f", {count:,} {kind} row(s) ignored" for kind, count in table.ignored.items())
     return f"{table.origin}: {table.describe()}{ignored}."
 
 
-def read_fields(table: Table, roles: columns.Roles, optional: str = "") -> Fields:
+def read_fields(table: RawTable, roles: columns.Roles, optional: str = "") -> Fields:
     """Ratings and times are numbers, other roles ids; only the `optional` one may be empty."""
     arrays, lines = table.read(list(roles.values()))
     if not len(lines):
@@ -144,7 +144,7 @@ def _ends_in_total(rows: Ints, ids: Ids) -> bool:
     return ids[rows[-1]].lower().rstrip(":") in _TOTALS and bool((rows == rows[-1]).sum() == 1)
 
 
-def _doubts(rows: Rows, table: Table) -> list[str]:
+def _doubts(rows: Rows, table: RawTable) -> list[str]:
     """What reads without fault, and yet is probably not what the user meant."""
     notes = []
     for role, ids in (("user", rows.user_ids), ("item", rows.item_ids)):

@@ -8,18 +8,18 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
+from bench.core.errors import InputError
 from bench.data.files import limits, looks
 from bench.data.files.grid import Grid
 from bench.data.files.names import plain, rank
-from bench.data.files.table import Column, Row, Table, shown
-from bench.errors import InputError
+from bench.data.files.table import Column, RawTable, Row, shown
 
 #: No table without a header is taken to have more columns than this.
 _TABLE_COLUMNS = 8
 
 
-def shape_of(table: Table, like: str | None = None) -> str:
+def shape_of(table: RawTable, like: str | None = None) -> str:
     """One of table, lists and wide. `like` settles a doubt: a test file is like its training."""
     form = table.form
     if form.format != "auto":
@@ -61,7 +61,7 @@ def shape_of(table: Table, like: str | None = None) -> str:
     raise _doubt(table, "`user item item ...`", "lists")
 
 
-def _of_named(table: Table, names: list[str]) -> str:
+def _of_named(table: RawTable, names: list[str]) -> str:
     if table.form.item is not None:
         return "table"
     items = [at for at, name in enumerate(names[:200]) if rank(name, "item") is not None]
@@ -80,13 +80,13 @@ def _of_named(table: Table, names: list[str]) -> str:
     return "table"
 
 
-def _packed(table: Table) -> bool:
+def _packed(table: RawTable) -> bool:
     """Two columns, of which the second holds several ids."""
     narrow = all(looks.filled(row.cells) <= 2 for row in table.head)
     return narrow and looks.mostly(looks.id_list, table.sample(1), 0.5)
 
 
-def _doubt(table: Table, what: str, name: str) -> InputError:
+def _doubt(table: RawTable, what: str, name: str) -> InputError:
     option = table.form.named("format")
     line, cells = table.head[0]
     return InputError(
@@ -95,7 +95,7 @@ def _doubt(table: Table, what: str, name: str) -> InputError:
     )
 
 
-def count_column(table: Table) -> str | None:
+def count_column(table: RawTable) -> str | None:
     """The mark of unrated cells, if the first column counts each row's other cells (Jester)."""
     rows = [row.cells for row in table.head[:200]]
     mark = Counter(cell for cells in rows for cell in cells[1:]).most_common(1)
@@ -106,7 +106,7 @@ def count_column(table: Table) -> str | None:
     return None
 
 
-class Lists(Table):
+class Lists(RawTable):
     """Rows of `user item item ...`, seen as a table of two columns."""
 
     def __init__(self, grid: Grid) -> None:

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from bench.core.errors import InputError, unknown
 from bench.data.files import limits
 from bench.data.files.grid import TOP_ROWS, Grid
 from bench.data.files.names import roles_named
-from bench.data.files.source import Source
+from bench.data.files.source import InputFile
 from bench.data.files.table import HEAD_ROWS, Row
 from bench.data.files.values import as_written
-from bench.errors import InputError, unknown
 
 #: The visible sheets by name, each as a function that gives its rows of values.
 Sheets = dict[str, Callable[[], Iterable[Iterable[Any]]]]
@@ -27,7 +27,7 @@ class Sheet(Grid):
 
     unit = "row"
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         super().__init__(source.origin, source.form)
         opened = _xlsx if source.kind == "xlsx" else _xls
         try:
@@ -73,7 +73,7 @@ class Sheet(Grid):
 
 
 @contextmanager
-def _xlsx(source: Source) -> Iterator[Sheets]:
+def _xlsx(source: InputFile) -> Iterator[Sheets]:
     import openpyxl
 
     with source.seekable() as file, warnings.catch_warnings():
@@ -86,7 +86,7 @@ def _xlsx(source: Source) -> Iterator[Sheets]:
 
 
 @contextmanager
-def _xls(source: Source) -> Iterator[Sheets]:
+def _xls(source: InputFile) -> Iterator[Sheets]:
     import xlrd
 
     def value(cell: Any) -> Any:

@@ -13,9 +13,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from bench.core.errors import InputError, unknown
 from bench.data.files import limits
 from bench.data.files.options import Form
-from bench.errors import InputError, unknown
 
 BLOCK_BYTES = 8 << 20
 
@@ -71,7 +71,7 @@ def existing(path: str | Path | None, option: str) -> Path:
     raise InputError(f"{option} must name a file, and {path} {problem}.")
 
 
-class Source:
+class InputFile:
     """`kind` is text, parquet, xlsx, xls or npz."""
 
     def __init__(self, path: Path, form: Form) -> None:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.files import limits
-from bench.data.files.source import Source
+from bench.data.files.source import InputFile
 from bench.data.ids import Ids
 from bench.data.merge import Rows
-from bench.errors import InputError
 
 
-def read_npz(source: Source) -> Rows:
+def read_npz(source: InputFile) -> Rows:
     from scipy.sparse import load_npz
 
     try:

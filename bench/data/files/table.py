@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bench.arrays import Ints, Mask
+from bench.core.arrays import Ints, Mask
+from bench.core.errors import InputError
 from bench.data.files.options import Form
-from bench.errors import InputError
 
 #: A PyArrow array, chunked or not.
 Column: TypeAlias = Any
@@ -28,7 +28,7 @@ def shown(value: object) -> str:
     return repr(text if len(text) <= 80 else f"{text[:80]}...") if text else "nothing"
 
 
-class Table(ABC):
+class RawTable(ABC):
     """An opened file. Guesses are made from `names` and `head`, before the rest is read."""
 
     #: What `Row.line` counts.
@@ -79,7 +79,7 @@ class Table(ABC):
 class Checks:
     """Collects the bad rows of the columns that were read."""
 
-    table: Table
+    table: RawTable
     lines: Ints
     #: Rows that are neither data nor faults, such as blank ones.
     idle: Mask

@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
+from bench.core.errors import InputError
 from bench.data.files import limits, looks
 from bench.data.files.grid import COMMENT, TOP_ROWS, Grid
 from bench.data.files.names import roles_named
-from bench.data.files.source import Source
+from bench.data.files.source import InputFile
 from bench.data.files.table import HEAD_ROWS, Column, Row
-from bench.errors import InputError
 
 #: Stands in for a separator of several characters, and for none.
 _UNIT = "\x1f"
@@ -39,7 +39,7 @@ _SNIFFED_CHARACTERS = 1 << 18
 class Text(Grid):
     """`single` says that one column is enough, so that spaces may be part of an id."""
 
-    def __init__(self, source: Source, single: bool = False) -> None:
+    def __init__(self, source: InputFile, single: bool = False) -> None:
         super().__init__(source.origin, source.form)
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
         self.source = source

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.arrays import Floats, Ints
+from bench.core.arrays import Floats, Ints
 from bench.data.files import looks, values
 from bench.data.files.table import Checks, Column, shown
 

@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
+from bench.core.errors import InputError
 from bench.data.files import limits
 from bench.data.files.grid import COMMENT
 from bench.data.files.options import Form
-from bench.data.files.source import Source
-from bench.data.files.table import HEAD_ROWS, Column, Row, Table, shown
+from bench.data.files.source import InputFile
+from bench.data.files.table import HEAD_ROWS, Column, RawTable, Row, shown
 from bench.data.files.values import as_written
-from bench.errors import InputError
 
 #: How many times its size a JSON document takes as Python objects.
 _JSON_GROWTH = 12
 
 
-class Typed(Table):
+class Typed(RawTable):
     unit = "row"
 
     def begin(self, names: Sequence[object], rows: Iterable[Iterable[object]]) -> None:
@@ -37,7 +37,7 @@ class Typed(Table):
 
 
 class Parquet(Typed):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         super().__init__(source.origin, source.form)
         self.source = source
         head = self._with_file(lambda file: next(file.iter_batches(HEAD_ROWS), None))
@@ -99,7 +99,7 @@ class Frame(Typed):
 class Json(Typed):
     """JSON Lines, or one array of objects. Numbers are kept as they are written."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         super().__init__(source.origin, source.form)
         self.source = source
         self._decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
@@ -177,7 +177,7 @@ def _texts(values: Sequence[Any]) -> Column:
     return pa.array(([text(v) for v in each] for each in lists), pa.list_(pa.string()))
 
 
-def _exploded(table: Table, columns: list[Column], lines: Ints) -> tuple[list[Column], Ints]:
+def _exploded(table: RawTable, columns: list[Column], lines: Ints) -> tuple[list[Column], Ints]:
     """A row with a list, such as a user's items, becomes one row for each element."""
     listed = [hasattr(column.type, "value_field") for column in columns]
     if not any(listed):

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.arrays import Floats, Ints, Mask
+from bench.core.arrays import Floats, Ints, Mask
+from bench.core.errors import InputError
 from bench.data.files.table import Checks, Column, shown
 from bench.data.ids import Ids
-from bench.errors import InputError
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(%s\d{3})+(%s\d*)?$"

@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
+from bench.core.errors import InputError
 from bench.data.files import columns, looks, values
 from bench.data.files.options import FileOptions
 from bench.data.files.shapes import count_column
-from bench.data.files.table import Checks, Table, shown
+from bench.data.files.table import Checks, RawTable, shown
 from bench.data.ids import Ids
 from bench.data.merge import Rows, compacted
-from bench.errors import InputError
 
 
-def read_wide(table: Table, options: FileOptions) -> Rows:
+def read_wide(table: RawTable, options: FileOptions) -> Rows:
     """Users and items without ids are numbered from 1."""
     counted = None if table.names or options.user is not None else count_column(table)
     owner = None if counted is not None else _user_column(table)
@@ -67,7 +67,7 @@ def read_wide(table: Table, options: FileOptions) -> Rows:
     return Rows(users, items, user_ids, item_ids, ratings[kept], notes=(note,))
 
 
-def _user_column(table: Table) -> int | None:
+def _user_column(table: RawTable) -> int | None:
     found, unset = columns.chosen(table, ["user"])
     if not unset:
         return found.get("user")

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical, option
 from bench.data.dataset import Data
 from bench.data.request import RequestKind, Selection, Targets
 from bench.data.requests.random import share_of, shuffled
 from bench.data.splits import Split
-from bench.errors import InputError, unknown
-from bench.options import canonical, option
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Ints
+from bench.core import hashing
+from bench.core.arrays import Ints
+from bench.core.errors import InputError
+from bench.core.options import option
 from bench.data.dataset import Data
 from bench.data.files.options import Form
-from bench.data.files.source import Source, existing
+from bench.data.files.source import InputFile, existing
 from bench.data.interactions import Interactions
 from bench.data.request import RequestKind, Selection
 from bench.data.splits import Split
-from bench.errors import InputError
-from bench.options import option
 
 if TYPE_CHECKING:
     from bench.data.files.reader import Fields
-    from bench.data.files.table import Table
+    from bench.data.files.table import RawTable
 
 _ROLES = {"users": ("user",), "items": ("item",), "pairs": ("user", "item")}
 
@@ -66,8 +66,8 @@ class Listed(RequestKind[ListedOptions]):
             problem = "every test pair" if len(positions) else "only pairs held out of training"
             raise InputError(f"{table.origin} lists {problem}. Try another split or seed.")
         # A queue serves the units in a seeded order, as the order of rows changes nothing.
-        lots = hashing.draw(hashing.key(seed, "listed"), trained[positions])
-        units = np.unique(lots, return_inverse=True)[1]
+        random_keys = hashing.draw(hashing.key(seed, "listed"), trained[positions])
+        units = np.unique(random_keys, return_inverse=True)[1]
         order = np.argsort(units, kind="stable")
         unit = next(name for name, roles in _ROLES.items() if set(roles) == set(rows))
         counts = {
@@ -81,13 +81,13 @@ class Listed(RequestKind[ListedOptions]):
         return Selection(kept, positions[order], units[order], counts=counts)
 
 
-def _read(options: ListedOptions, whole: Interactions) -> tuple[Table, Fields]:
+def _read(options: ListedOptions, whole: Interactions) -> tuple[RawTable, Fields]:
     from bench.data.files import columns
     from bench.data.files.grid import Grid
     from bench.data.files.reader import Fields, open_table, read_fields
     from bench.data.files.shapes import Lists, shape_of
 
-    source = Source(existing(options.path, options.named("path")), options)
+    source = InputFile(existing(options.path, options.named("path")), options)
     table = open_table(source, single=options.unit in ("users", "items"))
     wanted = _ROLES.get(options.unit, ("user", "item"))
     if len(wanted) == 2 and isinstance(table, Grid) and shape_of(table) == "lists":
@@ -111,7 +111,7 @@ def _read(options: ListedOptions, whole: Interactions) -> tuple[Table, Fields]:
     return table, read_fields(table, roles)
 
 
-def _check_single(table: Table, roles: dict[str, int], whole: Interactions) -> None:
+def _check_single(table: RawTable, roles: dict[str, int], whole: Interactions) -> None:
     """Pairs under an unusual name must not be taken for whole users, or whole items."""
     ((role, column),) = roles.items()
     other, ids = ("item", whole.item_ids) if role == "user" else ("user", whole.user_ids)
@@ -124,7 +124,7 @@ def _check_single(table: Table, roles: dict[str, int], whole: Interactions) -> N
             )
 
 
-def _role_of(table: Table, fields: Fields, whole: Interactions) -> str:
+def _role_of(table: RawTable, fields: Fields, whole: Interactions) -> str:
     """An unnamed column is of users or of items, if only one of them has its ids."""
     names = fields.ids["row"][1].names
     users, items = whole.user_ids.find(names) >= 0, whole.item_ids.find(names) >= 0
@@ -137,7 +137,7 @@ def _role_of(table: Table, fields: Fields, whole: Interactions) -> str:
     )
 
 
-def _unknown(table: Table, fields: Fields, rows: dict[str, Ints], unknown: Ints) -> InputError:
+def _unknown(table: RawTable, fields: Fields, rows: dict[str, Ints], unknown: Ints) -> InputError:
     at = unknown[0]
     named = {role: f"{role} {ids[codes[at]]!r}" for role, (codes, ids) in fields.ids.items()}
     lacking = [text for role, text in named.items() if rows[role][at] < 0]

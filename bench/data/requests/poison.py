@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
+from bench.core.errors import InputError
+from bench.core.options import option
 from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.data.request import RequestKind, Selection, Targets
 from bench.data.requests.random import share_of, shuffled
 from bench.data.splits import Split
-from bench.errors import InputError
-from bench.options import option
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ inside a larger one's.
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Array, Ints
+from bench.core import hashing
+from bench.core.arrays import Array, Ints
+from bench.core.options import NoOptions
 from bench.data.dataset import Data
 from bench.data.request import RequestKind, Selection
 from bench.data.splits import Split
-from bench.options import NoOptions
 
 
 def share_of(count: int, ratio: float) -> int:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.arrays import Array, Floats, Ints, Mask
+from bench.core.arrays import Array, Floats, Ints, Mask
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.simd import LANES, fma, load, splat, store

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core import hashing
+from bench.core.arrays import Floats, Ints
+from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.model import IterativeModel, Schedule
 from bench.models.objective import Objective
 from bench.models.patched import Patched, tables_of
-from bench.options import option
 
 #: A smaller item group would run out of negatives for active users.
 _ITEMS_PER_GROUP = 128
@@ -55,7 +55,7 @@ class BPR(IterativeModel[BprOptions]):
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
         from bench.kernels.simd import padded
         from bench.models.bpr.ordering import Epoch
-        from bench.models.bpr.training import Seating, run_epoch
+        from bench.models.bpr.training import RowPermutation, run_epoch
 
         if start is None:
             users = self._initial("user", np.arange(data.n_users))
@@ -65,13 +65,13 @@ class BPR(IterativeModel[BprOptions]):
         options = self.options
         groups, first_rate = self.groups(data), options.learning_rate * schedule.rate
         plan = Epoch(data, groups, options.negatives)
-        user_seats, item_seats = Seating(users), Seating(items)
+        user_rows, item_rows = RowPermutation(users), RowPermutation(items)
         for epoch in range(schedule.start, schedule.stop):
             plan.arrange(*self.keys(epoch))
             rates = first_rate * (1 - (epoch + (np.arange(groups) + 0.5) / groups) / schedule.total)
-            users, items = user_seats.by_group(plan.users), item_seats.by_group(plan.items)
-            run_epoch(users, items, plan.seated, plan.cells, rates, options.reg)
-        users, items = user_seats.by_row(), item_seats.by_row()
+            users, items = user_rows.by_group(plan.users), item_rows.by_group(plan.items)
+            run_epoch(users, items, plan.placed_steps, plan.cells, rates, options.reg)
+        users, items = user_rows.by_row(), item_rows.by_row()
         require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
         fitted = Factors(users[:, : self.dim], items[:, : self.dim])
         saturated = int((data.user_degrees == data.n_items).sum())
@@ -80,7 +80,7 @@ class BPR(IterativeModel[BprOptions]):
     def objective(self, data: Interactions) -> Objective:
         from bench.models.bpr.objective import BprObjective
 
-        return BprObjective(self, data)
+        return BprObjective(data, self.dim, self.options.reg, self._trained_negatives)
 
     def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
         user_table, item_table = tables_of(fitted)
@@ -96,6 +96,18 @@ class BPR(IterativeModel[BprOptions]):
         return hashing.key(self.seed, "order", epoch), hashing.key(
             self.seed, "negatives", negatives
         )
+
+    def _trained_negatives(self, data: Interactions, pairs: Interactions) -> Ints:
+        from bench.models.bpr.ordering import Epoch
+
+        # A pair's draws depend on its user's items alone.
+        own = data.take(data.of_users(np.unique(pairs.users)))
+        plan, drawn = Epoch(own, self.groups(own), self.options.negatives), []
+        at = own.find(pairs.users, pairs.items)
+        for epoch in range(self.epochs):
+            plan.arrange(*self.keys(epoch))
+            drawn.append(plan.negatives_by_pair()[at])
+        return np.hstack(drawn)
 
     def _initial(self, table: str, rows: Ints) -> Floats:
         from bench.models.bpr.training import initial_rows

@@ -1,47 +1,44 @@
 """The BPR loss as the methods see it."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats, Ints
 from bench.data.interactions import Interactions
 from bench.kernels import simd
 from bench.models.bpr.derivatives import GAUSS_NEWTON, GRADIENT, HESSIAN, accumulate, count_triples
-from bench.models.bpr.ordering import Epoch
 from bench.models.objective import Curvature, Objective, Terms
-
-if TYPE_CHECKING:
-    from bench.models.bpr.model import BPR
 
 _MOST_BLOCKS = 8
 
 
 class BprObjective(Objective):
-    def __init__(self, model: "BPR", data: Interactions) -> None:
+    """`replay(data, pairs)` gives the negatives that training on `data` drew for `pairs`."""
+
+    def __init__(
+        self,
+        data: Interactions,
+        dim: int,
+        reg: float,
+        replay: Callable[[Interactions, Interactions], Ints],
+    ) -> None:
         super().__init__(data)
-        self._model = model
-        self.triple_reg = model.options.reg
+        self._dim, self._reg, self._replay = dim, reg, replay
+        self.triple_reg = reg
 
     def trained_terms(self, pairs: Interactions) -> Terms:
-        # A pair's draws depend on its user's items alone.
-        model, own = self._model, self.data.take(self.data.of_users(np.unique(pairs.users)))
-        plan, drawn = Epoch(own, model.groups(own), model.options.negatives), []
-        at = own.find(pairs.users, pairs.items)
-        for epoch in range(model.epochs):
-            plan.arrange(*model.keys(epoch))
-            drawn.append(plan.negatives_by_pair()[at])
-        return Terms(pairs.users, pairs.items, np.hstack(drawn))
+        return Terms(pairs.users, pairs.items, self._replay(self.data, pairs))
 
     def gradient(self, theta: Floats, terms: Terms, label: float = 1.0) -> Floats:
-        triples = _Triples(self._model, self.data, theta, terms, 1.0, GRADIENT)
+        triples = _Triples(self._dim, self._reg, self.data, theta, terms, 1.0, GRADIENT)
         return triples.accumulate(triples.rows, label)
 
     def curvature(
         self, theta: Floats, terms: Terms, weight: float = 1.0, gauss_newton: bool = False
     ) -> Curvature:
         mode = GAUSS_NEWTON if gauss_newton else HESSIAN
-        return _Triples(self._model, self.data, theta, terms, weight, mode)
+        return _Triples(self._dim, self._reg, self.data, theta, terms, weight, mode)
 
 
 class _Triples(Curvature):
@@ -53,20 +50,21 @@ class _Triples(Curvature):
 
     def __init__(
         self,
-        model: "BPR",
+        dim: int,
+        reg: float,
         data: Interactions,
         theta: Floats,
         terms: Terms,
         weight: float,
         mode: int,
     ) -> None:
-        self._dim, self._n_users, self._terms, self._mode = model.dim, data.n_users, terms, mode
-        self.rows = simd.padded(theta.reshape(-1, model.dim))
+        self._dim, self._n_users, self._terms, self._mode = dim, data.n_users, terms, mode
+        self.rows = simd.padded(theta.reshape(-1, dim))
         self._scale = weight / max(1, terms.negatives.shape[1])
         counts = count_triples(
             terms.users, terms.items, terms.negatives, data.n_users, len(self.rows)
         )
-        self._ridge = (counts * (model.options.reg * self._scale)).astype(np.float32)
+        self._ridge = (counts * (reg * self._scale)).astype(np.float32)
         # A block pays for its item table only if it has many triples per item.
         worth = max(1, terms.negatives.size // (32 * data.n_items))
         blocks = min(_MOST_BLOCKS, 1 << (worth.bit_length() - 1))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.arrays import Array, Ints
+from bench.core.arrays import Array, Ints
 from bench.data.interactions import Interactions
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import below, mix
@@ -23,12 +23,12 @@ _RECORD = 2 + STEP
 
 
 class Groups(NamedTuple):
-    """Group g's rows are `members[starts[g]:starts[g + 1]]`. A row's *seat* is its place there."""
+    """Group g's rows are `members[starts[g]:starts[g + 1]]`; `places` is each row's index there."""
 
     of_row: Ints
     members: Ints
     starts: Ints
-    seats: Ints
+    places: Ints
 
 
 class Epoch:
@@ -44,8 +44,8 @@ class Epoch:
     def __init__(self, data: Interactions, groups: int, negatives: int) -> None:
         self._data, self._negatives = data, negatives
         self._per_pair = -(-negatives // STEP)
-        #: The steps, with seats in place of rows.
-        self.seated = np.empty((len(data) * self._per_pair, _RECORD), np.int32)
+        #: The steps, with places in place of rows.
+        self.placed_steps = np.empty((len(data) * self._per_pair, _RECORD), np.int32)
         self.cells = np.empty((groups, groups + 1), np.int64)
         self._buckets = np.empty(len(data), np.uint16)
 
@@ -55,13 +55,13 @@ class Epoch:
         self.items = _deal(key, 1, data.n_items, count)
         _arrange(
             data.user_starts, data.items, self.users.members, self.users.starts, *self.items,
-            order_key, key, self._negatives, self._buckets, self.seated, self.cells,
+            order_key, key, self._negatives, self._buckets, self.placed_steps, self.cells,
         )  # fmt: skip
 
     @property
     def steps(self) -> Ints:
-        items = np.append(self.items.members, np.int32(-1))[self.seated[:, 1:]]
-        return np.column_stack([self.users.members[self.seated[:, 0]], items])
+        items = np.append(self.items.members, np.int32(-1))[self.placed_steps[:, 1:]]
+        return np.column_stack([self.users.members[self.placed_steps[:, 0]], items])
 
     def negatives_by_pair(self) -> Ints:
         """The arranged negatives in the order of the data, as (pairs, negatives)."""
@@ -81,12 +81,12 @@ def _deal(key: np.uint64, side: int, n_rows: int, count: int) -> Groups:
         starts[of_row[row] + 2] += 1
     for group in range(count):
         starts[group + 2] += starts[group + 1]
-    members, seats = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
+    members, places = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
     for row in range(n_rows):
-        seats[row] = starts[of_row[row] + 1]
-        members[seats[row]] = row
+        places[row] = starts[of_row[row] + 1]
+        members[places[row]] = row
         starts[of_row[row] + 1] += 1
-    return Groups(of_row, members, starts[:-1], seats)
+    return Groups(of_row, members, starts[:-1], places)
 
 
 @threaded
@@ -98,7 +98,7 @@ def _arrange(
     item_group: Ints,
     members: Ints,
     bounds: Ints,
-    seats: Ints,
+    places: Ints,
     order_key: np.uint64,
     key: np.uint64,
     negatives: int,
@@ -115,14 +115,14 @@ def _arrange(
         own = users[user_bounds[group] : user_bounds[group + 1]]
         marks = buckets[firsts[group] : firsts[group + 1]]
         per_pair = -(-negatives // STEP)
-        place = _count(starts, items, own, item_group, order_key, marks, len(cells))
-        for bucket in range(len(place)):
-            place[bucket] = (place[bucket] + firsts[group]) * per_pair
+        cursor = _count(starts, items, own, item_group, order_key, marks, len(cells))
+        for bucket in range(len(cursor)):
+            cursor[bucket] = (cursor[bucket] + firsts[group]) * per_pair
         for cell in range(len(cells) + 1):
-            cells[group, cell] = place[cell * _BUCKETS]
+            cells[group, cell] = cursor[cell * _BUCKETS]
         _fill(
-            starts, items, own, user_bounds[group], Groups(item_group, members, bounds, seats),
-            key, negatives, marks, place, steps.reshape(-1),
+            starts, items, own, user_bounds[group], Groups(item_group, members, bounds, places),
+            key, negatives, marks, cursor, steps.reshape(-1),
         )  # fmt: skip
 
 
@@ -137,7 +137,7 @@ def _count(
     groups: int,
 ) -> Ints:
     """A counting sort's first pass: note each pair's bucket, and give where the buckets start."""
-    place = np.zeros(groups * _BUCKETS + 1, np.int64)
+    cursor = np.zeros(groups * _BUCKETS + 1, np.int64)
     seen = np.uint64(0)
     for user in users:
         user_key = mix(key, user)
@@ -145,11 +145,11 @@ def _count(
             item = items[np.uint64(at)]
             bucket = item_group[np.uint32(item)] * _BUCKETS + below(mix(user_key, item), _BUCKETS)
             buckets[seen] = bucket
-            place[np.uint64(bucket + 1)] += 1
+            cursor[np.uint64(bucket + 1)] += 1
             seen += np.uint64(1)
-    for bucket in range(1, len(place)):
-        place[bucket] += place[bucket - 1]
-    return place
+    for bucket in range(1, len(cursor)):
+        cursor[bucket] += cursor[bucket - 1]
+    return cursor
 
 
 @kernel
@@ -157,20 +157,20 @@ def _fill(
     starts: Ints,
     items: Ints,
     users: Ints,
-    first_seat: int,
+    first_place: int,
     groups: Groups,
     key: np.uint64,
     negatives: int,
     buckets: Array,
-    place: Ints,
+    cursor: Ints,
     steps: Ints,
 ) -> None:
-    """Write each pair's steps to their place, user by user, so that one table filters negatives.
+    """Write each pair's steps to their bucket, user by user, so that one table filters negatives.
 
     A draw that hits one of the user's items is put on a list and drawn again, without a branch
     that the CPU would mispredict.
     """
-    _, members, bounds, seats = groups
+    _, members, bounds, places = groups
     per_pair, most = -(-negatives // STEP), 0
     for user in users:
         most = max(most, starts[user + 1] - starts[user])
@@ -181,19 +181,19 @@ def _fill(
     for number, user in enumerate(users):
         first, last = starts[user], starts[user + 1]
         for at in range(first, last):
-            owned[np.uint32(seats[np.uint32(items[np.uint64(at)])])] = 1
+            owned[np.uint32(places[np.uint32(items[np.uint64(at)])])] = 1
         user_key, waiting = mix(key, user), np.uint64(0)
         for at in range(first, last):
             item, bucket = items[np.uint64(at)], buckets[seen]
             group = np.uint64(bucket // _BUCKETS)
             low, size = bounds[group], bounds[group + np.uint64(1)] - bounds[group]
             for step in range(per_pair):
-                slot = np.uint64((place[bucket] + step) * _RECORD)
+                slot = np.uint64((cursor[bucket] + step) * _RECORD)
                 # Too many buckets fill at once for the CPU to foresee their next lines.
                 prefetch(steps, np.int64(slot) + 24)
                 steps[slot], steps[slot + np.uint64(1)] = (
-                    first_seat + number,
-                    seats[np.uint32(item)],
+                    first_place + number,
+                    places[np.uint32(item)],
                 )
                 for two in range(STEP // 2):
                     bits = mix(user_key, (step * STEP + two << 32) + item)
@@ -203,14 +203,14 @@ def _fill(
                         again[waiting, 0], again[waiting, 1] = bits, here | group << np.uint64(56)
                         waiting += owned[np.uint32(negative)]
                         bits = bits << np.uint64(32) | bits >> np.uint64(32)
-            place[bucket] += per_pair
+            cursor[bucket] += per_pair
             seen += np.uint64(1)
         _redraw(again, waiting, owned, members, bounds, steps)
         for at in range(first, last):
-            owned[np.uint32(seats[np.uint32(items[np.uint64(at)])])] = 0
+            owned[np.uint32(places[np.uint32(items[np.uint64(at)])])] = 0
     if negatives % STEP:
-        first = place[-1] - len(buckets) * per_pair
-        for step in range(first + per_pair - 1, place[-1], per_pair):
+        first = cursor[-1] - len(buckets) * per_pair
+        for step in range(first + per_pair - 1, cursor[-1], per_pair):
             for unused in range(negatives % STEP, STEP):
                 steps[step * _RECORD + 2 + unused] = -1
 
@@ -237,11 +237,11 @@ def _redraw(
 
 @inlined
 def _scan(bits: np.uint64, owned: Array, members: Ints, low: int, high: int) -> int:
-    """For a user who has nearly the whole group: the free seat with the least hash, or −1."""
+    """For a user who has nearly the whole group: the free place with the least hash, or −1."""
     least, negative = np.uint64(0), -1
     for at in range(low, high):
         if not owned[at]:
-            lot = mix(bits, members[at])
-            if negative < 0 or lot < least:
-                least, negative = lot, at
+            draw = mix(bits, members[at])
+            if negative < 0 or draw < least:
+                least, negative = draw, at
     return negative

@@ -6,7 +6,7 @@ no row, so the result does not depend on how many threads run them.
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, frozen
+from bench.core.arrays import Floats, Ints, frozen
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import mix
@@ -38,7 +38,7 @@ def _fill_initial(key: np.uint64, rows: Ints, dim: int, std: float, table: Float
             table[at, column] = np.float32(four - 2 * 65535) * scale * (column < dim)
 
 
-class Seating:
+class RowPermutation:
     """A padded table whose rows are moved so that each group's lie together.
 
     A core fetches the neighbours of the rows that it reads. Were those another thread's, the two
@@ -47,29 +47,29 @@ class Seating:
 
     def __init__(self, table: Floats) -> None:
         self._table, self._spare = table, simd.aligned(*table.shape)
-        self._seats: Ints = np.arange(len(table), dtype=np.int32)
+        self._places: Ints = np.arange(len(table), dtype=np.int32)
 
     def by_group(self, groups: Groups) -> Floats:
-        """The table in the order of these seats, to be changed in place."""
-        return self._moved(groups.members, groups.seats)
+        """The table in the order of these places, to be changed in place."""
+        return self._moved(groups.members, groups.places)
 
     def by_row(self) -> Floats:
         rows = np.arange(len(self._table), dtype=np.int32)
         return self._moved(rows, rows)
 
-    def _moved(self, members: Ints, seats: Ints) -> Floats:
-        _move(self._table, self._seats, members, self._spare)
-        self._table, self._spare, self._seats = self._spare, self._table, seats
+    def _moved(self, members: Ints, places: Ints) -> Floats:
+        _move(self._table, self._places, members, self._spare)
+        self._table, self._spare, self._places = self._spare, self._table, places
         return self._table
 
 
 @threaded
-def _move(table: Floats, seats: Ints, members: Ints, moved: Floats) -> None:
+def _move(table: Floats, places: Ints, members: Ints, moved: Floats) -> None:
     width, last = table.shape[1], len(members) - 1
-    for seat in prange(len(members)):
-        later = min(int(np.int64(seat)) + _AHEAD, last)
-        simd.prefetch_row(table, seats[members[later]] * width, width)
-        source, target = seats[members[seat]] * width, np.int64(seat) * width
+    for place in prange(len(members)):
+        later = min(int(np.int64(place)) + _AHEAD, last)
+        simd.prefetch_row(table, places[members[later]] * width, width)
+        source, target = places[members[place]] * width, np.int64(place) * width
         for chunk in range(width // LANES):
             store(moved, target + chunk * LANES, load(table, source + chunk * LANES))
 

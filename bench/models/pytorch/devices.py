@@ -7,8 +7,8 @@ import numba
 import torch
 from torch import Tensor
 
-from bench.arrays import Array
-from bench.errors import InputError, unknown
+from bench.core.arrays import Array
+from bench.core.errors import InputError, unknown
 
 
 def find_device(name: str, allowed: Sequence[str]) -> torch.device:

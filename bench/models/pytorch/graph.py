@@ -68,5 +68,5 @@ class _Symmetric(torch.autograd.Function):
         return product(nodes.detach().contiguous())
 
     @staticmethod
-    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor, None]:
-        return ctx.graph.propagate(slopes[0]), None
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return ctx.graph.propagate(gradients[0]), None

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bench.core.options import Range, option
 from bench.models.pytorch.graph import Graph
 from bench.models.pytorch.model import TorchModel, TorchOptions
-from bench.options import Range, option
 
 
 @dataclass(frozen=True)

@@ -5,23 +5,19 @@ from θ. Encoding, which may be a whole graph convolution, is differentiated onc
 chunk by chunk on the rows that the chunk names.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from bench.core.errors import InputError
 from bench.data.interactions import Interactions
-from bench.errors import InputError
 from bench.models.pytorch.devices import add_rows
 from bench.models.pytorch.graph import Graph
+from bench.models.pytorch.network import Network
 from bench.models.pytorch.sampling import Batch
-
-if TYPE_CHECKING:
-    from bench.models.pytorch.model import TorchModel
 
 #: Below 32,768 values PyTorch keeps an operation on one thread. A loss on that few scores is
 #: rounded alike whatever the number of threads.
@@ -37,7 +33,7 @@ def scores_per_chunk(device: torch.device, dim: int) -> int:
 class Loss:
     """A model's loss on the graph of `data`. Tensors in, tensors out, all on one device."""
 
-    def __init__(self, model: TorchModel[Any], data: Interactions, device: torch.device) -> None:
+    def __init__(self, model: Network[Any], data: Interactions, device: torch.device) -> None:
         self.model = model
         self.graph = Graph(data, device)
         self.weights = model.weights(data.n_users, data.n_items)
@@ -77,8 +73,8 @@ class Loss:
     def gradient(self, theta: Tensor, batch: Batch, label: float = 1.0) -> Tensor:
         theta = theta.detach().requires_grad_()
         encoded = self.encode(theta)
-        (slope,) = _pull(encoded, [theta], self._slopes(encoded, batch, label))
-        return slope + self.ridge(batch) * theta.detach()
+        (gradient,) = _pull(encoded, [theta], self._gradients(encoded, batch, label))
+        return gradient + self.ridge(batch) * theta.detach()
 
     def hessian(
         self, theta: Tensor, batch: Batch, gauss_newton: bool
@@ -86,16 +82,16 @@ class Loss:
         """v ↦ H·v, without the ridge."""
         theta = theta.detach().requires_grad_()
         encoded = self.encode(theta)
-        # ℓ's slope meets the encoder's second derivative; without one, any value will do.
+        # ℓ's gradient meets the encoder's second derivative; without one, any value will do.
         if gauss_newton or not self.model.encodes:
-            slopes = _leaves([torch.zeros_like(part) for part in encoded])
+            gradients = _leaves([torch.zeros_like(part) for part in encoded])
         else:
-            slopes = _leaves(self._slopes(encoded, batch, 1.0))
-        pulled = _pull(encoded, [theta], slopes, again=True)
+            gradients = _leaves(self._gradients(encoded, batch, 1.0))
+        pulled = _pull(encoded, [theta], gradients, again=True)
 
         def product(direction: Tensor) -> Tensor:
-            # Differentiating Jᵀs·v by the slopes s gives J·v; by θ, the encoder's own curvature.
-            bend, *moves = _pull(pulled, [theta, *slopes], [direction])
+            # Differentiating Jᵀs·v by the gradients s gives J·v; by θ, the encoder's own curvature.
+            bend, *moves = _pull(pulled, [theta, *gradients], [direction])
             total = [torch.zeros_like(part) for part in encoded]
             for chunk in batch.chunks(self._chunk):
                 rows, moved = _leaves(_gather(encoded, chunk)), _gather(moves, chunk)
@@ -104,7 +100,7 @@ class Loss:
 
         return product
 
-    def _slopes(self, encoded: list[Tensor], batch: Batch, label: float) -> list[Tensor]:
+    def _gradients(self, encoded: list[Tensor], batch: Batch, label: float) -> list[Tensor]:
         """The gradient of ℓ with respect to z."""
         total = [torch.zeros_like(part) for part in encoded]
         for chunk in batch.chunks(self._chunk):
@@ -120,8 +116,8 @@ class Loss:
             return _pull(_pull([self._value(scores, chunk)], rows, again=True), rows, moved)
         free = _leaves([scores])
         changes = _pull(_pull([scores], rows, free, again=True), free, moved)
-        slopes = _pull([self._value(free[0], chunk)], free, again=True)
-        return _pull([scores], rows, _pull(slopes, free, changes))
+        gradients = _pull([self._value(free[0], chunk)], free, again=True)
+        return _pull([scores], rows, _pull(gradients, free, changes))
 
     def _scores(self, rows: list[Tensor]) -> Tensor:
         users, items, *others = rows
@@ -166,7 +162,7 @@ def _scatter(total: list[Tensor], chunk: Batch, rows: list[Tensor]) -> None:
 def _pull(
     outputs: Sequence[Tensor],
     inputs: Sequence[Tensor],
-    slopes: Sequence[Tensor] | None = None,
+    gradients: Sequence[Tensor] | None = None,
     again: bool = False,
 ) -> list[Tensor]:
     """A vector-Jacobian product; zero where an output is constant or an input unused.
@@ -179,7 +175,7 @@ def _pull(
         pulled = torch.autograd.grad(
             [outputs[n] for n in live],
             inputs,
-            None if slopes is None else [slopes[n] for n in live],
+            None if gradients is None else [gradients[n] for n in live],
             retain_graph=True,
             create_graph=again,
             allow_unused=True,

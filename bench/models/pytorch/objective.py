@@ -1,24 +1,20 @@
 """A PyTorch model's loss as the methods see it: NumPy outside, the model's device inside."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.data.interactions import Interactions
 from bench.models.objective import Curvature, Objective, Terms
 from bench.models.pytorch.devices import computing, download, upload
 from bench.models.pytorch.loss import Loss
+from bench.models.pytorch.network import Network
 from bench.models.pytorch.sampling import Batch, negatives_key
-
-if TYPE_CHECKING:
-    from bench.models.pytorch.model import TorchModel
 
 
 class TorchObjective(Objective):
-    def __init__(self, model: TorchModel[Any], data: Interactions) -> None:
+    def __init__(self, model: Network[Any], data: Interactions) -> None:
         super().__init__(data)
         self.coupled = model.encodes
         self.triple_reg = model.options.reg if model.is_plain_bpr(data) else None
@@ -67,8 +63,8 @@ class _TorchCurvature(Curvature):
     def ridge(self) -> Floats:
         """The regulariser's diagonal, plus 1 a pair for the weights beside the tables.
 
-        Solvers precondition with this. Every pair bends a shared weight, far more than its
-        regulariser says, and a short solve would be spent on those few coordinates.
+        Solvers precondition with this. Every pair contributes curvature to a shared weight, far
+        more than its regulariser does, and a short solve would be spent on those few coordinates.
         """
         ridge = download(self._ridge * self._weight)
         ridge[self._in_tables :] += self._pairs * self._weight

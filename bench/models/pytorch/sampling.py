@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench import hashing
+from bench.core import hashing
 from bench.data.interactions import Interactions
 from bench.kernels.negatives import ATTEMPTS, draw_negatives
 from bench.models.objective import Terms
@@ -67,9 +67,9 @@ class Sampler:
             drawn = upload(on_host, self.device)
         else:
             drawn = self.negatives(negatives, purpose)
-        lots = _below(self._pair_bits(hashing.key(seed, "torch batch", epoch)), batches)
-        lots, order = torch.sort(lots.to(torch.int32), stable=True)
-        for at in order.split(torch.bincount(lots, minlength=batches).tolist()):
+        random_keys = _below(self._pair_bits(hashing.key(seed, "torch batch", epoch)), batches)
+        random_keys, order = torch.sort(random_keys.to(torch.int32), stable=True)
+        for at in order.split(torch.bincount(random_keys, minlength=batches).tolist()):
             yield Batch.of(self.users[at], self.items[at], drawn.index_select(0, at))
 
     def negatives(self, count: int, purpose: np.uint64) -> Tensor:

@@ -4,22 +4,18 @@
 under `table.`; any other weights are under `weight.`.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bench.arrays import Arrays, Floats, Ints, frozen, under
+from bench.core.arrays import Arrays, Floats, Ints, frozen, under
 from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.pytorch.devices import computing, download, upload
 from bench.models.pytorch.loss import scores_per_chunk
-
-if TYPE_CHECKING:
-    from bench.models.pytorch.model import TorchModel
+from bench.models.pytorch.network import Network
 
 
 def tables_of(arrays: Arrays) -> tuple[Floats, Floats]:
@@ -41,7 +37,7 @@ class DotState(Factors):
 class ScorerState(Fitted):
     """Scores come from the model's own `score`, on its device."""
 
-    def __init__(self, model: TorchModel[Any], arrays: Arrays) -> None:
+    def __init__(self, model: Network[Any], arrays: Arrays) -> None:
         self._model = model
         self._arrays = {name: frozen(array) for name, array in arrays.items()}
 

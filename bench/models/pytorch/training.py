@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from bench.errors import NumericalError
+from bench.core.errors import NumericalError
 from bench.models.model import Schedule
 from bench.models.pytorch.devices import upload
 from bench.models.pytorch.loss import Loss

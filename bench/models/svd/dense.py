@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from bench.arrays import Array, Floats
+from bench.core.arrays import Array, Floats
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 

@@ -5,14 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from bench.arrays import Arrays, Floats, frozen
+from bench.core.arrays import Arrays, Floats, frozen
+from bench.core.errors import InputError
+from bench.core.options import option
 from bench.data.interactions import Interactions
-from bench.errors import InputError
 from bench.models.fitted import Factors, require_finite
 from bench.models.model import Model
 from bench.models.svd.matrices import item_means, training_matrix
 from bench.models.svd.solvers import Triplets, converged
-from bench.options import option
 
 DEFAULT_RANKS = {"implicit": 32, "explicit": 13}
 
@@ -26,6 +26,9 @@ class SvdOptions:
         "implicit", "implicit ranks items; explicit predicts ratings"
     )
     spare: int = option(10, "further triplets, kept only to unlearn more exactly", at_least=0)
+    unrated: Literal["mean", "zero"] = option(
+        "mean", "what fills an item without ratings: the mean of all ratings, or 0 as in the paper"
+    )
 
 
 class SvdFactors(Factors):

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Floats, frozen
-from bench.errors import InputError
-from bench.measures.ratings import Privacy, rating_privacy
+from bench.core import hashing
+from bench.core.arrays import Floats, frozen
+from bench.core.errors import InputError
+from bench.core.options import build, option, values_of
+from bench.core.storage import check_format, load_arrays, save_arrays
+from bench.data.privacy import Privacy, rating_privacy
 from bench.models.svd.dense import DenseSvd
-from bench.options import build, option, values_of
-from bench.storage import check_format, load_arrays, save_arrays
 
 FORMAT = 1
 

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-from bench import hashing
-from bench.arrays import Floats
-from bench.errors import NumericalError
+from bench.core import hashing
+from bench.core.arrays import Floats
+from bench.core.errors import NumericalError
 from bench.models.svd.matrices import Matrix
 
 #: `refine` drops a new direction that is this much shorter than the longest.

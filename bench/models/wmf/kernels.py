@@ -6,7 +6,7 @@ depend on the number of threads.
 
 import numpy as np
 
-from bench.arrays import Floats, Ints
+from bench.core.arrays import Floats, Ints
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.simd import LANES, add_scaled, dot, fma, lane, load, splat, store, totals
 
@@ -76,26 +76,26 @@ def _solve_rows(
     hand: np.int64,
 ) -> None:
     width = table.shape[1]
-    slope, way = np.empty(width, np.float32), np.empty(width, np.float32)
+    gradient, search = np.empty(width, np.float32), np.empty(width, np.float32)
     image = np.empty(width, np.float32)
     for row in range(hand, len(table), _HANDS):
         own = partners[starts[row] : starts[row + 1]]
         if not len(own):
             continue
-        _apply(table[row], fixed, shared, own, alpha, 1 + alpha, ridges[row], slope)
+        _apply(table[row], fixed, shared, own, alpha, 1 + alpha, ridges[row], gradient)
         for k in range(width):
-            way[k] = slope[k]
-        size = dot(slope, 0, slope, 0, width)
+            search[k] = gradient[k]
+        size = dot(gradient, 0, gradient, 0, width)
         for _ in range(steps):
             if size < _SOLVED:
                 break
-            _apply(way, fixed, shared, own, alpha, 0.0, ridges[row], image)
-            length = size / dot(way, 0, image, 0, width)
-            add_scaled(table, row * width, -length, way, 0, width)
-            add_scaled(slope, 0, -length, image, 0, width)
-            before, size = size, dot(slope, 0, slope, 0, width)
+            _apply(search, fixed, shared, own, alpha, 0.0, ridges[row], image)
+            length = size / dot(search, 0, image, 0, width)
+            add_scaled(table, row * width, -length, search, 0, width)
+            add_scaled(gradient, 0, -length, image, 0, width)
+            before, size = size, dot(gradient, 0, gradient, 0, width)
             for k in range(width):
-                way[k] = slope[k] + size / before * way[k]
+                search[k] = gradient[k] + size / before * search[k]
 
 
 @inlined
@@ -151,9 +151,9 @@ def add_gradient(
     width = p.shape[1]
     for pair in range(len(users)):
         u, i = users[pair] * width, items[pair] * width
-        slope = alpha * dot(p, u, q, i, width) - target
-        add_scaled(out, u, slope, q, i, width)
-        add_scaled(out, p.size + i, slope, p, u, width)
+        gradient = alpha * dot(p, u, q, i, width) - target
+        add_scaled(out, u, gradient, q, i, width)
+        add_scaled(out, p.size + i, gradient, p, u, width)
 
 
 @kernel
@@ -176,6 +176,6 @@ def add_product(
         add_scaled(out, u, alpha * moved, q, i, width)
         add_scaled(out, p.size + i, alpha * moved, p, u, width)
         if not gauss_newton:
-            slope = alpha * dot(p, u, q, i, width) - target
-            add_scaled(out, u, slope, direction, p.size + i, width)
-            add_scaled(out, p.size + i, slope, direction, u, width)
+            gradient = alpha * dot(p, u, q, i, width) - target
+            add_scaled(out, u, gradient, direction, p.size + i, width)
+            add_scaled(out, p.size + i, gradient, direction, u, width)

@@ -9,12 +9,12 @@ users × items matrix is ever formed.
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.data.interactions import Interactions
 from bench.kernels import simd
 from bench.models.objective import Curvature, Objective, Terms
 from bench.models.wmf import kernels
-from bench.models.wmf.model import WMFOptions
+from bench.models.wmf.options import WMFOptions
 
 
 class WMFObjective(Objective):

@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from bench.arrays import Array
+from bench.core.arrays import Array
+from bench.measures.details import Embedding
 from bench.report.caveats import about_reset
 from bench.report.figures import panels
 from bench.report.figures.panels import Drawing
 from bench.report.groups import Scene
 from bench.report.style import TWO_COLUMNS
 from bench.report.tables import common_seed
-from bench.runs.record import Embedding
 
 # Drawn in this order, so that the user lies on top.
 _KINDS: dict[str, dict[str, Any]] = {

@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench import hashing
-from bench.errors import InputError
+from bench.core import hashing
+from bench.core.errors import InputError
+from bench.core.storage import DamagedFile, check_format, write_text
 from bench.measures.catalogue import MEASURES
 from bench.report.groups import role_of, split_by
 from bench.report.results import KEYS, configuration, differing
 from bench.runs.record import Record
-from bench.storage import DamagedFile, check_format, write_text
 
 BASELINE_FORMAT = 1
 #: Gated only as ratios to Retrain's time in the same run, which cancels the machine's speed.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from bench.errors import InputError, unknown
+from bench.core.errors import InputError, unknown
 from bench.measures.catalogue import MEASURES
 from bench.report.gate.baseline import (
     PER_RETRAIN,
@@ -146,7 +146,7 @@ def _kind(
     if abs(found - expected) <= allowed:
         return None
     measure = MEASURES.get(name.removesuffix(PER_RETRAIN))
-    # A yardstick or a control that forgets "better" means that the measure itself broke.
+    # A baseline or a control that forgets "better" means that the measure itself broke.
     if measure is None or (measure.group == "forgetting" and role_of(record) != "method"):
         return "changed"
     if measure.best != "twin":

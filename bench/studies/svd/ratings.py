@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Floats
+from bench.core import hashing
+from bench.core.arrays import Floats
+from bench.core.options import build
 from bench.data.dataset import Folders
 from bench.data.interactions import Interactions
 from bench.data.splits import Given, Split
-from bench.options import build
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.studies.svd.settings import Source
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from bench.core.storage import write_text
 from bench.report.markup import markdown
 from bench.report.table import Cell, Table, to_markdown, write_csv, write_table
-from bench.storage import write_text
 from bench.studies.svd.figures import LABELS, draw_figures
 from bench.studies.svd.trials import UPDATES, Results
 from bench.studies.svd.verdicts import Verdict, claim_verdicts, figure_verdicts

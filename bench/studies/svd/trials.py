@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bench import hashing
+from bench.core import hashing
+from bench.core.storage import write_text
+from bench.data.privacy import Privacy
 from bench.data.splits import Split
-from bench.measures.ratings import Privacy
 from bench.models.svd.dense import DenseSvd
 from bench.models.svd.release import Release
-from bench.storage import write_text
 from bench.studies.svd.ratings import dense
 from bench.studies.svd.settings import Settings, Source
 

@@ -1,8 +1,8 @@
 import pytest
 
+from bench.core.options import build
 from bench.data.files.loading import load_files
 from bench.data.files.options import FileOptions
-from bench.options import build
 
 
 @pytest.fixture

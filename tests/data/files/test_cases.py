@@ -9,8 +9,8 @@ import zipfile
 import numpy as np
 import pytest
 
+from bench.core.errors import InputError
 from bench.data.files import limits, source
-from bench.errors import InputError
 
 PAIRS = [("a", "x"), ("a", "y"), ("b", "x")]
 RATED = [("a", "x", 4.5), ("b", "y", 2.0)]

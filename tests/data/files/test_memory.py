@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from bench.core.errors import InputError
 from bench.data.memory import as_data
-from bench.errors import InputError
 
 TEXT = "user,item,rating,time\n7,x,4,86400\n7,x,2,0\n8,y,1,172800\n"
 

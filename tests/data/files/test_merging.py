@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 reusing = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 small = st.integers(0, 5)

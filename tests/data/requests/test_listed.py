@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bench.core.errors import InputError
+from bench.core.options import build
 from bench.data.memory import as_data
 from bench.data.requests.listed import Listed, ListedOptions
 from bench.data.splits import LeaveLast
-from bench.errors import InputError
-from bench.options import build
 
 # Each user's last item is held out.
 LOG = {"a": "xyz", "b": "yxw", "007": "xz7", "7": "zwy", "Ann Lee": "wx"}

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import expit
 
 from bench import hashing
+from bench.core.errors import NumericalError
 from bench.data.interactions import Interactions
-from bench.errors import NumericalError
 from bench.models.bpr.model import BPR, BprOptions
 from bench.models.bpr.ordering import Epoch
 from bench.models.model import Schedule

@@ -3,9 +3,9 @@ import importlib.util
 import numpy as np
 import pytest
 
+from bench.core.options import build
 from bench.data.interactions import Interactions
-from bench.options import build
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 collect_ignore_glob = [] if importlib.util.find_spec("torch") else ["test_*.py"]
 

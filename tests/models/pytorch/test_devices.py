@@ -6,15 +6,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from bench import hashing
+from bench.core.errors import InputError
 from bench.data.dataset import Folders
-from bench.errors import InputError
 from bench.models.pytorch import graph
 from bench.models.pytorch.devices import computing, find_device, upload
 from bench.models.pytorch.loss import Loss
 from bench.models.pytorch.model import TorchOptions
 from bench.models.pytorch.sampling import Batch
 from bench.models.pytorch.training import Adam
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.runs.cache import ModelCache
 from bench.runs.plan import plan_sweep
 from bench.runs.run import execute

@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 import torch
 
+from bench.core.errors import InputError, NumericalError
+from bench.core.storage import load_arrays, save_arrays
 from bench.data.interactions import Interactions
-from bench.errors import InputError, NumericalError
 from bench.models.model import Schedule
 from bench.models.pytorch.model import TorchModel, TorchOptions
 from bench.models.pytorch.training import Adam
-from bench.storage import load_arrays, save_arrays
 
 
 def same(a, b):

@@ -4,10 +4,10 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.errors import InputError
+from bench.core.errors import InputError
+from bench.core.storage import load_arrays, save_arrays
 from bench.models.svd.dense import DenseSvd
 from bench.models.svd.release import Release
-from bench.storage import load_arrays, save_arrays
 
 NAN = np.nan
 

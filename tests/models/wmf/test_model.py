@@ -2,13 +2,13 @@ import numba
 import numpy as np
 import pytest
 
+from bench.core.errors import NumericalError
 from bench.data.dataset import Folders
 from bench.data.interactions import Interactions
 from bench.data.splits import LeaveLast
-from bench.errors import NumericalError
 from bench.models.model import Schedule
 from bench.models.wmf.model import WMF, WMFOptions
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 
 
 def wmf(seed=0, **options):

@@ -8,12 +8,25 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import bench
-from bench.hashing import digest
-from bench.plugin_files import FILE_MODULES, own_files
+from bench.core.hashing import digest
+from bench.plugins.files import FILE_MODULES, own_files
 
 _BENCH = Path(bench.__file__).parent
-_FITTING = ("*.py", "data/interactions.py", "kernels/*.py", "models/**/*.py")
-_MEASURING = (*_FITTING, "data/request.py", "measures/*.py", "runs/run.py", "runs/scenario.py")
+_FITTING = (
+    "core/*.py",
+    "data/interactions.py",
+    "kernels/*.py",
+    "models/**/*.py",
+    "unlearning/*.py",
+)
+_MEASURING = (
+    *_FITTING,
+    "data/privacy.py",
+    "data/request.py",
+    "measures/*.py",
+    "runs/run.py",
+    "runs/scenario.py",
+)
 
 #: Taken once per class, as the code in memory stays as it was imported.
 _digests: WeakKeyDictionary[type[Any], str] = WeakKeyDictionary()
@@ -29,8 +42,8 @@ def run_code(*plugins: type[Any]) -> str:
     return digest(_core(_MEASURING), [_plugin(plugin) for plugin in plugins])
 
 
-def share_nothing(plugin: type[Any]) -> None:
-    """Let no earlier result count for this class.
+def disable_cache(plugin: type[Any]) -> None:
+    """Disable the cache for this class.
 
     No file tells what a class from a notebook does: the variables and functions that it uses can
     change between two calls, and a module can have been edited since it was imported.

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.data.interactions import Interactions
 from bench.kernels.sampling import sample_pairs
 from bench.models.objective import Curvature, Objective
-from bench.solver import scale_and_add
+from bench.unlearning.solver import scale_and_add
 
 #: A smaller sample saves no time worth having, and leaves rows without any curvature.
 _FEWEST_PAIRS = 30_000

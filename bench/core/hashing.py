@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.arrays import Array, Floats, Ints
+from bench.core.arrays import Array, Floats, Ints
 
 # The constants of SplitMix64 (Steele, Lea and Flood 2014).
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

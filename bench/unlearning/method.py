@@ -6,16 +6,17 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from bench.arrays import Arrays, Floats
+from bench.core.arrays import Arrays, Floats
+from bench.core.errors import NumericalError, Unsupported
+from bench.core.options import option
+from bench.core.plugin import OptionsT, Plugin
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import NumericalError, Unsupported
 from bench.models.fitted import Fitted
 from bench.models.model import IterativeModel, Model
-from bench.options import option
-from bench.plugin import OptionsT, Plugin
+from bench.unlearning.look import Look
 
-#: `original`, `twin` and `reseed` are yardsticks, and a `control` is known not to forget:
+#: `original`, `twin` and `reseed` are baselines, and a `control` is known not to forget:
 #: rankings leave all four out.
 Role = Literal["method", "original", "twin", "reseed", "control"]
 Exactness = Literal["approximate", "exact", "exact given its plan"]
@@ -35,10 +36,18 @@ class Method(Plugin[OptionsT], ABC):
     remark: ClassVar[str] = ""
     #: The model that the method always runs on, whatever `model=` says.
     own_model: ClassVar[str | None] = None
+    #: Its colour and marker in figures. Without one, they follow from its name.
+    look: ClassVar[Look | None] = None
 
     def __init__(self, model: Model[Any], options: OptionsT | None = None) -> None:
         super().__init__(options)
         self.model = model
+
+    @classmethod
+    def own_look(cls) -> Look | None:
+        """A subclass does not inherit a look, or the two could not be told apart."""
+        own = vars(cls).get("look")
+        return own if isinstance(own, Look) else None
 
     @classmethod
     def model_options(cls, options: OptionsT) -> dict[str, Any]:

@@ -17,15 +17,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 import bench
-from bench.errors import InputError, unknown
-from bench.options import canonical, declaration_problem
-from bench.plugin import Plugin
+from bench.core.errors import InputError, unknown
+from bench.core.options import canonical, declaration_problem
+from bench.core.plugin import Plugin
+from bench.plugins.files import import_file
+from bench.plugins.source import disable_cache
 
 Kind = Literal["method", "model", "dataset", "split", "forget"]
 
 #: For each kind: its base class, and the package that holds the built-in ones.
 _KINDS: dict[Kind, tuple[str, str]] = {
-    "method": ("bench.method:Method", "methods/**/*.py"),
+    "method": ("bench.unlearning.method:Method", "methods/**/*.py"),
     "model": ("bench.models.model:Model", "models/**/*.py"),
     "dataset": ("bench.data.dataset:Dataset", "datasets/*.py"),
     "split": ("bench.data.splits:Splitter", "data/splits.py"),
@@ -79,10 +81,16 @@ class Entry:
         if problem := declaration_problem(plugin.Options):
             return f"has an Options that {problem}"
         if self.kind == "method":
-            from bench.method import EditingMethod, EditOptions
+            from bench.unlearning.look import Look
+            from bench.unlearning.method import EditingMethod, EditOptions
 
             if issubclass(plugin, EditingMethod) and not issubclass(plugin.Options, EditOptions):
                 return "edits a model, so its Options must subclass EditOptions"
+            if isinstance(plugin.look, Look):
+                try:
+                    plugin.look.check()
+                except ValueError as error:
+                    return f"has a look that cannot be drawn: {error}"
         return None
 
 
@@ -138,8 +146,6 @@ class Registry:
 
     def _add_class(self, plugin: type[Plugin[Any]]) -> None:
         """Unlike a file, a class that is left out is an error: its namesake would run instead."""
-        from bench.runs.source import share_nothing
-
         entry = _of_class(plugin, "passed from Python")
         if entry is None or not entry.name:
             raise InputError(
@@ -151,11 +157,9 @@ class Registry:
                 return
         if problem := self._add(entry):
             raise InputError(f"{problem} Give {plugin.__name__} another `name`.")
-        share_nothing(plugin)
+        disable_cache(plugin)
 
     def _from_file(self, path: Path) -> list[Entry]:
-        from bench.plugin_files import import_file
-
         if not path.is_file():
             raise InputError(f"The plugin file {path} does not exist.")
         try:

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from bench.errors import InputError, unknown
+from bench.core.errors import InputError, unknown
 
 T = TypeVar("T")
 

@@ -9,11 +9,11 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from bench.arrays import Arrays, Floats, Ints, Mask, prefixed, under
+from bench.core.arrays import Arrays, Floats, Ints, Mask, prefixed, under
+from bench.core.errors import InputError
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.errors import InputError
 from bench.models.fitted import Fitted
 from bench.models.model import Model
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.arrays import Ints
+from bench.core.arrays import Ints
 from bench.kernels.compiling import inlined
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Generic, TypeVar
 
-from bench.options import NoOptions, build, values_of
+from bench.core.options import NoOptions, build, values_of
 
 OptionsT = TypeVar("OptionsT")
 

@@ -15,9 +15,9 @@ import platformdirs
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from bench.arrays import Array, Arrays
-from bench.errors import InputError
-from bench.hashing import digest
+from bench.core.arrays import Array, Arrays
+from bench.core.errors import InputError
+from bench.core.hashing import digest
 
 ARRAYS_FORMAT = 1
 _PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bench.arrays import Floats
-from bench.errors import NumericalError
+from bench.core.arrays import Floats
+from bench.core.errors import NumericalError
 from bench.kernels.compiling import kernel, prange, threaded
 from bench.kernels.simd import LANES, aligned, fma, load, splat, total
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.core.arrays import Floats
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel
 from bench.kernels.simd import LANES, add_scaled, dot, load, splat, store

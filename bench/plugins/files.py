@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from bench.hashing import digest
+from bench.core.hashing import digest
 
 #: How the names of plugin files' modules start.
 FILE_MODULES = "bench_plugin_"

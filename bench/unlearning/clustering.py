@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bench import hashing
-from bench.arrays import Floats, Ints
+from bench.core import hashing
+from bench.core.arrays import Floats, Ints
 
 
 def squared_distances(vectors: Floats, anchors: Floats) -> Floats:
@@ -19,8 +19,8 @@ def squared_distances(vectors: Floats, anchors: Floats) -> Floats:
 def place_greedily(costs: Floats, capacity: int) -> Ints:
     """Walk all (unit, shard) costs upward, placing a unit where there is room.
 
-    Done without the sort: every unit asks for its cheapest shard, and a full shard turns away its
-    dearest, who ask again. Both give the one stable matching.
+    This needs no sort: every unit is assigned to its cheapest shard, and a full shard evicts its
+    highest-cost units, which are then reassigned. Both ways give the same stable matching.
     """
     costs = costs.copy()
     labels: Ints = costs.argmin(axis=1)

@@ -1,0 +1,1 @@
+"""Arrays, errors, hashing, options, storage and memory. Nothing here knows of recommenders."""

@@ -1,0 +1,1 @@
+"""Finding plugins, importing their files, and hashing their source."""

@@ -1,0 +1,1 @@
+"""The contract of an unlearning method, and the code that several methods share."""

@@ -1,0 +1,44 @@
+"""How a method appears in every figure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+DASHES = ("-", "--", ":", "-.")
+
+
+@dataclass(frozen=True)
+class Look:
+    """A colour, marker, hatch and line style in Matplotlib's spelling.
+
+    The marker and the hatch each tell a method apart without its colour. The built-in methods take
+    their colours from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+    """
+
+    colour: str
+    marker: str
+    hatch: str = ""
+    dashes: str = "-"
+    fill: str = "full"
+
+    def line(self) -> dict[str, Any]:
+        """Keywords for `Axes.plot` and `Axes.errorbar`."""
+        return {
+            "color": self.colour,
+            "marker": self.marker,
+            "linestyle": self.dashes,
+            "fillstyle": self.fill,
+        }
+
+    def bar(self) -> dict[str, Any]:
+        """Keywords for `Axes.bar` and `Axes.barh`."""
+        return {"color": self.colour, "hatch": self.hatch, "edgecolor": "black", "linewidth": 0.4}
+
+    def check(self) -> None:
+        """Raise `ValueError` if Matplotlib could not draw it."""
+        from matplotlib.colors import to_rgba
+        from matplotlib.markers import MarkerStyle
+
+        to_rgba(self.colour)
+        MarkerStyle(self.marker)
+        if self.dashes not in DASHES:
+            raise ValueError(f"dashes must be one of {', '.join(DASHES)}")
