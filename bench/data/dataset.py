@@ -5,6 +5,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from bench.core import hashing
 from bench.core.arrays import Ints, Mask
@@ -41,6 +44,13 @@ class Data:
     label: str = ""
     #: How the files were read: printed by every run, one line each.
     notes: tuple[str, ...] = ()
+    #: The position and the name ("" without a header) of the columns `user` and `item`, if the
+    #: data was a table. Lists of deletions are read by the same names.
+    columns: dict[str, tuple[int, str]] = field(default_factory=dict)
+    #: The ids that a filter left without pairs, as in `dropped["the k-core"]["user"]`.
+    dropped: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    #: The `file` options that the Python API read it with, as JSON values and without any path.
+    file_options: dict[str, Any] = field(default_factory=dict)
 
     @property
     def default_split(self) -> str:
@@ -53,6 +63,18 @@ class Data:
         names = sorted(self.categories)
         members = (self.categories[name] for name in names)
         return hashing.digest(self.interactions.digest, self.given_test, names, *members)
+
+
+def dropped_ids(before: Interactions, after: Interactions) -> dict[str, list[str]]:
+    """The users and items that have pairs `before` a filter and none `after`; both share ids."""
+    sides = {
+        "user": (before.user_ids, before.user_degrees, after.user_degrees),
+        "item": (before.item_ids, before.item_degrees, after.item_degrees),
+    }
+    return {
+        role: [ids[row] for row in np.flatnonzero((had > 0) & (has == 0)).tolist()]
+        for role, (ids, had, has) in sides.items()
+    }
 
 
 class Dataset(Plugin[OptionsT], ABC):
