@@ -1,57 +1,42 @@
-"""Numba decorators that keep their functions' types, and whose cache cannot go stale."""
+"""Numba decorators that keep their functions' types, and whose cache cannot go stale.
+
+A kernel may call other functions with these decorators, in any file. One that calls a function
+compiled in another way, such as by `numba.njit`, works too, but is compiled in every process.
+"""
 
 from collections.abc import Callable
-from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
 
-from bench.core.hashing import digest
-from bench.core.storage import kernel_folder
-from bench.kernels.checksums import CheckedFiles
+from bench.kernels.caching import cached_jit
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 #: `range`, spread over the threads of a `threaded` kernel.
 prange = cast(Callable[[int], range], numba.prange)
 
-# Numba watches only the file that defines a kernel. Kernels call across files only into this
-# package, so a cache folder per state of the package covers the rest.
-_SOURCES = [
-    *sorted(Path(__file__).parent.glob("*.py")),
-    Path(__file__).parents[1] / "core/hashing.py",
-]
-_CACHE = kernel_folder() / digest(*(source.read_bytes() for source in _SOURCES))
-
-
-def _compiler(**flags: Any) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        # Numba reads both as it decorates, so other libraries' kernels are not affected.
-        usual = numba.config.CACHE_DIR, caching.IndexDataCacheFile
-        numba.config.CACHE_DIR, caching.IndexDataCacheFile = str(_CACHE), CheckedFiles
-        try:
-            return cast(F, numba.njit(nogil=True, error_model="numpy", **flags)(function))
-        finally:
-            numba.config.CACHE_DIR, caching.IndexDataCacheFile = usual
-
-    return decorate
+_ONLY_LOOPS = dict.fromkeys(
+    ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"), False
+)
 
 
 def kernel(function: F) -> F:
     """Compile for one thread. Floating-point operations keep their written order."""
-    return _compiler(cache=True)(function)
+    return _compile(function)
 
 
 def threaded(function: F) -> F:
     """Compile with `prange`. Its iterations must write to disjoint memory, and reduce nothing."""
-    only_loops = dict.fromkeys(
-        ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"),
-        False,
-    )
-    return _compiler(cache=True, parallel=numba.core.cpu.ParallelOptions(only_loops))(function)
+    return _compile(function, parallel=_ONLY_LOOPS)
 
 
 def inlined(function: F) -> F:
     """A small piece of a kernel, which leaves no call behind."""
-    return _compiler(forceinline=True, _nrt=False)(function)
+    return _compile(function, forceinline=True, _nrt=False)
+
+
+def _compile(function: F, **options: Any) -> F:
+    plain = cast(FunctionType, function)
+    return cast(F, cached_jit(plain, nogil=True, error_model="numpy", **options))

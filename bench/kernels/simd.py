@@ -7,7 +7,7 @@ shape and a flat offset, and check no bounds; `padded` makes tables that suit th
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -17,9 +17,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from bench.core.arrays import Floats
 from bench.kernels.compiling import inlined
+from bench.kernels.fingerprints import of_calling_module
 
 LANES = 8
 _CACHE_LINE = 64
+#: An edit to this file recompiles the kernels that use its operations or its type.
+_FINGERPRINT = of_calling_module()
 
 if TYPE_CHECKING:
     _NumbaType = object
@@ -31,7 +34,7 @@ Lanes = Any
 
 
 class _LanesType(_NumbaType):
-    pass
+    fingerprint = staticmethod(_FINGERPRINT)
 
 
 _new_type: Any = _LanesType
@@ -69,8 +72,9 @@ def as_padded(table: Floats) -> Floats:
 
 
 def _operation(typing: Callable[..., Any]) -> Callable[..., Any]:
-    operation: Callable[..., Any] = intrinsic(typing)
-    return operation
+    operation = intrinsic(typing)
+    operation.fingerprint = lambda: f"{typing.__name__} {_FINGERPRINT()}"
+    return cast(Callable[..., Any], operation)
 
 
 def _is_table(array: Any) -> bool:

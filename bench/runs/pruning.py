@@ -14,12 +14,14 @@ from bench.core.storage import leftovers
 
 Kind = Literal["models", "data", "kernels", "leftovers"]
 _DIGEST = re.compile(r"[0-9a-f]{16,}")
-_KERNEL_FILE = re.compile(r".*\.nb[ic](\.tmp\.\w+)?")
+_KERNEL = re.compile(r"(?P<family>[0-9a-f]{16,})-[0-9a-f]{16,}\.kernel")
+#: Release 0.1.0 kept Numba's own files, in one folder for each version of the code.
+_NUMBA_FILE = re.compile(r".*\.nb[ic](\.tmp\.\w+)?")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A model, a parsed data set, the kernels of one version of the code, or a broken-off write."""
+    """A model, a parsed data set, a compiled kernel or a folder of them, or a broken-off write."""
 
     kind: Kind
     path: Path
@@ -41,11 +43,12 @@ def entries(cache: Path, kernels: Path) -> list[Entry]:
 
 
 def surplus(held: list[Entry], max_age: float | None, max_size: float | None) -> list[Entry]:
-    """Leftovers, all but the latest kernels, and what is beyond the limits, in seconds and bytes.
+    """Leftovers, older versions of kernels, and what is beyond the limits, in seconds and bytes.
 
     `held` is in the order of `entries`.
     """
-    old_kernels = [entry for entry in held if entry.kind == "kernels"][:-1]
+    kernels = [entry for entry in held if entry.kind == "kernels"]
+    old_kernels = set(kernels) - set({_family(entry): entry for entry in kernels}.values())
     oldest = -float("inf") if max_age is None else time.time() - max_age
     chosen = {e for e in held if e.kind == "leftovers" or e in old_kernels or e.used < oldest}
     size = sum(entry.size for entry in held if entry not in chosen)
@@ -68,7 +71,7 @@ def remove(entry: Entry) -> bool:
                     lock.unlink()
     except Timeout:
         return False
-    if entry.kind == "kernels":
+    if entry.kind == "kernels" and entry.path.is_dir():
         for folder in (*{file.parent for file in entry.files}, entry.path):
             with suppress(OSError):
                 folder.rmdir()
@@ -82,8 +85,19 @@ def _candidates(cache: Path, kernels: Path) -> Iterator[tuple[Kind, Path, list[P
             yield kind, path, [path] if path.is_file() else []
         for path in leftovers(cache / kind):
             yield "leftovers", path, [path]
+    for path in kernels.glob("*.kernel"):
+        if _KERNEL.fullmatch(path.name) and path.is_file():
+            yield "kernels", path, [path]
+    for path in leftovers(kernels):
+        yield "leftovers", path, [path]
     for path in _named_by_digest(kernels.glob("*")):
-        yield "kernels", path, [f for f in path.glob("*/*") if _KERNEL_FILE.fullmatch(f.name)]
+        yield "kernels", path, [f for f in path.glob("*/*") if _NUMBA_FILE.fullmatch(f.name)]
+
+
+def _family(kernel: Entry) -> str:
+    """What the versions of one kernel have in common. The folders of 0.1.0 are one family."""
+    match = _KERNEL.fullmatch(kernel.path.name)
+    return match["family"] if match else ""
 
 
 def _named_by_digest(paths: Iterable[Path]) -> list[Path]:

@@ -1,8 +1,5 @@
 import errno
 import random
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,26 +8,6 @@ from bench.data.dataset import Folders
 from bench.plugins.registry import Registry
 from bench.runs import cache
 from bench.runs.scenario import Workbench
-
-KERNEL = """
-import pathlib
-from bench.kernels import compiling
-
-def double(x):
-    return 2 * x
-
-def hit():
-    kernel = compiling.kernel(double)
-    assert kernel(21) == 42
-    return bool(kernel.stats.cache_hits)
-
-assert [hit(), hit()] == [False, True]
-for suffix in ("nbi", "nbc"):
-    (path,) = pathlib.Path(__file__).parent.rglob(f"*.{suffix}")
-    for damage in (lambda b: b"", lambda b: b[:-40], lambda b: b[:99] + bytes(99) + b[198:]):
-        path.write_bytes(damage(path.read_bytes()))
-        assert [hit(), hit()] == [False, True], path
-"""
 
 
 @pytest.fixture
@@ -72,11 +49,3 @@ def test_a_full_cache_costs_time_and_not_the_run(fit, monkeypatch):
     monkeypatch.setattr(cache, "save_arrays", full)
     with pytest.warns(UserWarning, match="No space left"):
         assert fit()[1] and fit()[1]
-
-
-def test_a_damaged_compiled_kernel_is_compiled_again(tmp_path, monkeypatch):
-    (tmp_path / "kernel.py").write_text(KERNEL)
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    done = subprocess.run([sys.executable, tmp_path / "kernel.py"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
