@@ -17,11 +17,10 @@ from bench.core.options import canonical
 from bench.models.model import Model
 from bench.report.results import results_frame
 from bench.runs.config import flattened, settings_of
-from bench.runs.plan import NOT_RUN, plan_sweep, unfinished
-from bench.runs.record import Environment, Record
-from bench.runs.run import execute
+from bench.runs.executors.in_process import InProcessExecutor
 from bench.runs.scenario import Workbench
 from bench.runs.store import Store
+from bench.runs.sweep import run_sweep
 from bench.unlearning.method import Method
 
 if TYPE_CHECKING:
@@ -86,11 +85,14 @@ def compare(
         "model": [name_of(each, "model") for each in models],
     }
     configs = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    environment = Environment(command="bench.compare", shared_cores=False)
-    if settings.threads:
-        environment["threads"] = settings.threads
-    store = None if out is None else Store(Path(out).expanduser())
-    records = _run(configs, Workbench(registry, settings.folders), environment, store)
+    workbench = Workbench(registry, settings.folders)
+    executor = InProcessExecutor(workbench, "bench.compare", settings.threads)
+    folder = None if out is None else Path(out).expanduser()
+    records = run_sweep(configs, workbench, executor, folder)
+    if folder:
+        from bench.report.build import write_report
+
+        write_report(Store(folder).load(), folder)
     for reason in dict.fromkeys(run.reason for run in records if run.status == "failed"):
         warnings.warn(reason, stacklevel=2)
     return results_frame(records)
@@ -105,30 +107,3 @@ def _values(key: str, given: Any) -> list[Any]:
     if not len(given):
         raise InputError(f"{key} has no values to sweep over.")
     return list(given)
-
-
-def _run(
-    configs: list[dict[str, Any]],
-    workbench: Workbench,
-    environment: Environment,
-    store: Store | None,
-) -> list[Record]:
-    def finish(run: Record) -> Record:
-        return execute(run, workbench, environment) if run.reason == NOT_RUN else run
-
-    plan = plan_sweep(configs, workbench)
-    if store is None:
-        return [finish(run) for run in plan.runs]
-
-    from bench.report.build import write_report
-
-    if any(part.exists() and not part.is_dir() for part in (store.out, *store.out.parents)):
-        raise InputError(f"out={store.out} is a file, or lies under one; it must be a folder.")
-    waiting, _ = unfinished(plan, store)
-    store.expect([run.spec for run in plan.runs])
-    for run in waiting:
-        store.put(finish(run))
-    stored = store.load()
-    write_report(stored, store.out)
-    by_spec = {record.spec.digest: record for record in stored.records}
-    return [by_spec[run.spec.digest] for run in plan.runs]

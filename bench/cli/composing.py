@@ -13,17 +13,18 @@ from dataclasses import dataclass
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra import initialize_config_dir
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
-from hydra.core.utils import setup_globals
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
-from hydra.version import setbase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
@@ -40,9 +41,18 @@ _QUOTING = "Text with commas or brackets needs quotes inside quotes, as in \"fil
 @dataclass(frozen=True)
 class Sweep:
     configs: list[dict[str, Any]]
-    #: Hydra's own settings, and the loader that a launcher composes with.
+    #: The composed config, whose `hydra` holds the launcher's settings.
     hydra: DictConfig
-    loader: ConfigLoaderImpl
+
+
+class _UsersFolder(SearchPathPlugin):
+    """Hydra's public way to search a further folder for the primary config too."""
+
+    paths: ClassVar[list[str]] = []
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for path in self.paths:
+            search_path.append("command-line", path)
 
 
 @contextmanager
@@ -62,16 +72,7 @@ def hydra_errors() -> Iterator[None]:
 def compose_sweep(
     overrides: Sequence[str], multirun: bool, config_dir: str | None = None, name: str = "config"
 ) -> Sweep:
-    setbase("1.3")
-    setup_globals()
-    search_path = create_config_search_path(str(files("bench.conf")))
-    if config_dir:
-        if not Path(config_dir).is_dir():
-            raise InputError(f"The config folder {config_dir} does not exist.")
-        folder = f"file://{Path(config_dir).resolve()}"
-        search_path.prepend("command-line", folder, SearchPathQuery(provider="schema"))
-    loader = ConfigLoaderImpl(search_path)
-    with hydra_errors():
+    with _config_loader(config_dir) as loader, hydra_errors():
         groups = set(loader.list_groups("")) | {"hydra"}
         parsed = [_parse(line) for line in overrides]
         composed = [o for o in parsed if o.key_or_group.replace("/", ".").split(".")[0] in groups]
@@ -84,13 +85,26 @@ def compose_sweep(
             preset = {canonical(key): _parse(f"{key}={value}") for key, value in params}
             # A preset's sweep is what the preset is for, so it needs no -m.
             multirun |= bool(preset)
-            sweeps.append(Sweep(_expand(config, preset | given), config, loader))
+            sweeps.append(Sweep(_expand(config, preset | given), config))
         configs = [config for sweep in sweeps for config in sweep.configs]
     if len(configs) > 1 and not multirun:
         raise InputError(f"Several values for one key make a sweep: add -m. {_QUOTING}")
     if not configs:
         raise InputError("The sweep is empty: one of its ranges has no values.")
-    return Sweep(configs, sweeps[0].hydra, loader)
+    return Sweep(configs, sweeps[0].hydra)
+
+
+@contextmanager
+def _config_loader(config_dir: str | None) -> Iterator[ConfigLoader]:
+    if config_dir and not Path(config_dir).is_dir():
+        raise InputError(f"The config folder {config_dir} does not exist.")
+    Plugins.instance().register(_UsersFolder)
+    _UsersFolder.paths = [f"file://{Path(config_dir).resolve()}"] if config_dir else []
+    try:
+        with initialize_config_dir(str(files("bench.conf")), version_base="1.3"):
+            yield GlobalHydra.instance().config_loader()
+    finally:
+        _UsersFolder.paths = []
 
 
 def _parse(line: str) -> Override:
@@ -126,7 +140,7 @@ def _with_quotes(value: str) -> str:
     return ",".join(QuotedString(part, Quote.single).with_quotes() for part in parts)
 
 
-def _lines(override: Override, loader: ConfigLoaderImpl) -> list[str]:
+def _lines(override: Override, loader: ConfigLoader) -> list[str]:
     """The override once per value, for Hydra to compose."""
     key = override.key_or_group
     if override.is_sweep_override():

@@ -1,16 +1,13 @@
 """Shows a sweep's progress: a bar on a terminal, and a line per finished run everywhere."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bench.cli import console
-from bench.core.errors import InputError
 from bench.runs.record import Record
 from bench.runs.spec import RunSpec
-from bench.runs.store import Store
+from bench.runs.sweep import Observer
 
 
 def describe(spec: RunSpec) -> str:
@@ -18,9 +15,13 @@ def describe(spec: RunSpec) -> str:
     return f"{spec.method} on {spec.model}, {spec.dataset}, {spec.forget}{ratio}, seed {spec.seed}"
 
 
-class SweepProgress:
-    def __init__(self, total: int) -> None:
-        self._total, self._done = total, 0
+class SweepProgress(Observer):
+    """Use it as a context manager, which takes the bar away at the end."""
+
+    def __init__(self, out: Path | None = None) -> None:
+        self._out, self._total, self._done = out, 0, 0
+        #: Whether the sweep passed its checks, and so has a folder to resume from.
+        self.started = False
         self._bar = Progress(
             BarColumn(20),
             MofNCompleteColumn(),
@@ -31,44 +32,29 @@ class SweepProgress:
             refresh_per_second=1,
             disable=not console.err.is_terminal,
         )
-        self._task = self._bar.add_task("", total=total)
+        self._task = self._bar.add_task("", start=False)
 
     def __enter__(self) -> "SweepProgress":
-        self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._bar.disable:
+        if self.started and not self._bar.disable:
             self._bar.stop()
 
-    def begin(self, run: Record) -> None:
+    def note(self, line: str) -> None:
+        console.warn(line)
+
+    def planned(self, runs: int, missing: int) -> None:
+        console.warn(f"{runs} runs, {runs - missing} already done, in {self._out}")
+        self._total, self.started = missing, True
+        self._bar.reset(self._task, total=missing)
+        self._bar.start()
+
+    def began(self, run: Record) -> None:
         self._bar.update(self._task, description=describe(run.spec))
 
-    def end(self, record: Record) -> None:
+    def ended(self, record: Record) -> None:
         self._done += 1
         self._bar.update(self._task, completed=self._done)
         status = "" if record.status == "ok" else f": {record.status}"
         console.warn(f"[{self._done}/{self._total}] {describe(record.spec)}{status}")
-
-    @contextmanager
-    def watching(self, store: Store, runs: list[Record]) -> Iterator[None]:
-        """Follow runs that other processes finish, by their records."""
-        waiting, over = [(run, store.stamp(run.spec)) for run in runs], threading.Event()
-
-        def watch() -> None:
-            while waiting:
-                last_look = over.wait(1)
-                for entry in [(run, at) for run, at in waiting if store.stamp(run.spec) != at]:
-                    waiting.remove(entry)
-                    with suppress(InputError):
-                        self.end(store.get(entry[0].spec) or entry[0])
-                if last_look:
-                    return
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            over.set()
-            watcher.join()

@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.cli import console
 from bench.cli.composing import compose_sweep
-from bench.cli.sweep import exit_status, run_sweep
+from bench.cli.sweep import exit_status, launch
 from bench.core.errors import InputError, unknown
 from bench.core.options import canonical
 from bench.runs.config import Settings, settings_of
@@ -40,7 +40,7 @@ def main(argv: list[str]) -> int:
         sweep = compose_sweep([*preset.overrides(part), *args.overrides], True)
         for config in sweep.configs:
             config["out"] = str(out / "sweeps" / part)
-        store = run_sweep(sweep, command)
+        store = launch(sweep, command)
         stored[part] = store.load()
         console.say(f"Report on {part}: {write_report(stored[part], store.out, preset.curves)}")
     summary = study.summarise(results_of(stored), preset.published)

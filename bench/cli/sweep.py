@@ -1,8 +1,11 @@
 """`python -m bench [-m] key=value ...`: plan, run what is missing, and report."""
 
 import argparse
+import os
 import shlex
-import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -12,11 +15,10 @@ from bench.cli.progress import SweepProgress, describe
 from bench.core.errors import InputError
 from bench.plugins.registry import Registry
 from bench.runs.config import Settings, flattened, settings_of
-from bench.runs.plan import NOT_RUN, Plan, plan_sweep, unfinished
-from bench.runs.record import Environment, Record
+from bench.runs.plan import NOT_RUN, plan_sweep
 from bench.runs.scenario import Workbench
 from bench.runs.store import Store, Stored
-from bench.runs.worker import Worker
+from bench.runs.sweep import missing_runs, require_folder, run_sweep
 
 
 def main(argv: list[str]) -> int:
@@ -36,36 +38,22 @@ def main(argv: list[str]) -> int:
     if args.dry_run:
         _list_runs(sweep)
         return 0
-    return report(run_sweep(sweep, shlex.join(["python", "-m", "bench", *argv])))
+    return report(launch(sweep, shlex.join(["python", "-m", "bench", *argv])))
 
 
-def run_sweep(sweep: Sweep, command: str) -> Store:
-    """Run what the sweep's folder lacks."""
-    launching.check_launcher(sweep)
-    settings, plan = _plan(sweep)
-    store = Store(_folder(settings))
-    runs = _missing(plan, store)
-    store.expect([run.spec for run in plan.runs])
-    console.warn(
-        f"{len(plan.runs)} runs, {len(plan.runs) - len(runs)} already done, in {store.out}"
-    )
-    environment = Environment(command=command, shared_cores=False)
-    try:
-        with SweepProgress(len(runs)) as progress:
-            for settled in (run for run in runs if run.reason != NOT_RUN):
-                store.put(settled)
-                progress.end(settled)
-            jobs = [run for run in runs if run.reason == NOT_RUN]
-            if launching.launcher_name(sweep) == "BasicLauncher":
-                _run_here(jobs, settings, store, environment, progress)
-            elif jobs:
-                with progress.watching(store, jobs):
-                    launching.launch(sweep, jobs, settings, store, environment)
-    except (KeyboardInterrupt, OSError):
-        again = shlex.quote(f"out={store.out}")
-        console.warn(f"Finished runs are kept. To go on, run the same command with {again}")
-        raise
-    return store
+def launch(sweep: Sweep, command: str) -> Store:
+    """Run what the sweep's folder lacks, under the launcher that the user chose."""
+    settings = _settings(sweep)
+    with _folder(settings) as out, SweepProgress(out) as progress:
+        executor = launching.executor_for(sweep, settings, out, command)
+        try:
+            run_sweep(sweep.configs, _workbench(settings), executor, out, progress)
+        except (KeyboardInterrupt, OSError):
+            if progress.started:
+                again = shlex.quote(f"out={out}")
+                console.warn(f"Finished runs are kept. To go on, run the same command with {again}")
+            raise
+    return Store(out)
 
 
 def report(store: Store) -> int:
@@ -83,71 +71,53 @@ def exit_status(stored: Stored) -> int:
     return int(bool(stored.damaged) or any(run.status == "failed" for run in stored.records))
 
 
-def _plan(sweep: Sweep) -> tuple[Settings, Plan]:
+def _settings(sweep: Sweep) -> Settings:
     settings = settings_of(sweep.configs)
-    _check_folders(settings)
-    registry = Registry(settings.plugins)
-    local = launching.launcher_name(sweep) != "SlurmLauncher"
-    plan = plan_sweep(sweep.configs, Workbench(registry, settings.folders), local)
-    for line in (*registry.problems, *plan.notes):
-        console.warn(line)
-    return settings, plan
-
-
-def _missing(plan: Plan, store: Store) -> list[Record]:
-    runs, damaged = unfinished(plan, store)
-    for message in damaged:
-        console.warn(f"{message} It counts as not done.")
-    return runs
-
-
-def _run_here(
-    jobs: list[Record],
-    settings: Settings,
-    store: Store,
-    environment: Environment,
-    progress: SweepProgress,
-) -> None:
-    if settings.threads:
-        environment["threads"] = settings.threads
-    with Worker(settings, environment) as worker:
-        for job in jobs:
-            progress.begin(job)
-            record = worker.run(job)
-            store.put(record)
-            progress.end(record)
-
-
-def _folder(settings: Settings) -> Path:
-    if settings.out is None:
-        parent = Path("results", "runs")
-        parent.mkdir(parents=True, exist_ok=True)
-        folder = parent / f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            folder = Path(tempfile.mkdtemp(prefix=f"{folder.name}_", dir=parent))
-        return folder
-    return Path(settings.out).expanduser()
-
-
-def _check_folders(settings: Settings) -> None:
     if settings.out == "":
         raise InputError("out is empty: name a folder, or leave it out for a new one.")
-    for name in ("out", "cache_dir"):
+    for key in ("out", "cache_dir"):
         try:
-            path = settings.folders.cache if name == "cache_dir" else Path(settings.out or ".")
-            path = path.expanduser()
-            blocked = any(part.exists() and not part.is_dir() for part in (path, *path.parents))
-        except (OSError, RuntimeError) as error:  # Such as a name that is too long, or ~nobody.
-            raise InputError(f"{name} cannot be used as a folder: {error}") from None
-        if blocked:
-            raise InputError(f"{name}={path} is a file, or lies under one; it must be a folder.")
+            path = settings.folders.cache if key == "cache_dir" else Path(settings.out or ".")
+            require_folder(key, path.expanduser())
+        except RuntimeError as error:  # Such as ~nobody.
+            raise InputError(f"{key} cannot be used as a folder: {error}") from None
+    return settings
+
+
+def _workbench(settings: Settings) -> Workbench:
+    registry = Registry(settings.plugins)
+    for line in registry.problems:
+        console.warn(line)
+    return Workbench(registry, settings.folders)
+
+
+@contextmanager
+def _folder(settings: Settings) -> Iterator[Path]:
+    """The folder `out`, or a new one, which is removed again if the sweep leaves it empty."""
+    if settings.out is not None:
+        yield Path(settings.out).expanduser()
+        return
+    folder = Path("results", "runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:
+        folder = folder.with_name(f"{folder.name}_{uuid.uuid4().hex[:8]}")
+        folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            os.removedirs(folder)
 
 
 def _list_runs(sweep: Sweep) -> None:
-    settings, plan = _plan(sweep)
-    waiting = _missing(plan, Store(_folder(settings))) if settings.out else plan.runs
+    settings, progress = _settings(sweep), SweepProgress()
+    plan = plan_sweep(sweep.configs, _workbench(settings), launching.runs_here(sweep))
+    for line in plan.notes:
+        progress.note(line)
+    waiting = plan.runs
+    if settings.out:
+        waiting = missing_runs(plan, Store(Path(settings.out).expanduser()), progress)
     missing = {run.id for run in waiting}
     options = [flattened(run.spec.options) for run in plan.runs]
     first: dict[str, object] = {}

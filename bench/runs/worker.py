@@ -1,6 +1,6 @@
 """Runs jobs in a process of their own, so that a crash or a hang costs only one row.
 
-The supervisor writes a job as a line of JSON, and the worker answers with the record. The worker
+The supervisor writes a job as a line of JSON, and the worker answers with the outcome. The worker
 lives on between jobs, with its kernels and data loaded, and ends when its input closes: it does
 not outlive a supervisor that was killed.
 """
@@ -18,14 +18,18 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict
 from typing import IO, Any
 
 import psutil
 
 from bench.core.options import build, values_of
+from bench.plugins.registry import Registry
+from bench.runs.clock import reset_peak_memory
 from bench.runs.config import Settings
-from bench.runs.record import Environment, Record
+from bench.runs.job import Job, Outcome, attempt, packed, unpacked
+from bench.runs.record import Environment
+from bench.runs.scenario import Workbench
 
 _BOOT = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
@@ -44,7 +48,7 @@ class Worker:
     """The supervisor's side. Use it as a context manager."""
 
     def __init__(self, settings: Settings, environment: Environment) -> None:
-        self.settings, self._environment = settings, environment
+        self._settings, self._environment = settings, environment
         self._process: subprocess.Popen[str] | None = None
         self._answers: queue.Queue[str | None] = queue.Queue()
         self._torch_model: str | None = None
@@ -55,25 +59,24 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def run(self, start: Record) -> Record:
-        """The finished record; a failed one if the job crashed or passed the timeout."""
-        if self._torch_model not in (None, start.spec.model):
+    def run(self, job: Job) -> Outcome:
+        """The job's outcome, which names the problem if it crashed or passed the timeout."""
+        if self._torch_model not in (None, job.model):
             self.stop()  # PyTorch's memory would count towards another model's peak.
         process = self._process if self._process and self._process.poll() is None else self._start()
-        _send(process, start.to_json())
+        _send(process, packed(job))
         try:
-            if answer := self._answer(process, self.settings.timeout):
+            if answer := self._answer(process, self._settings.timeout):
                 reply = json.loads(answer)
-                self._torch_model = start.spec.model if reply["torch"] else None
+                self._torch_model = job.model if reply["torch"] else None
                 if not reply["reusable"]:
                     self.stop()
-                return Record.from_json(reply["record"])
+                return Outcome(**reply["outcome"])
             why = f"crashed its process ({_ending(process.wait())})"
         except TimeoutError:
-            why = f"passed timeout={self.settings.timeout:g} s and was stopped"
+            why = f"passed timeout={self._settings.timeout:g} s and was stopped"
         self.stop()
-        reason = f"{start.spec.method} {why}."
-        return replace(start, status="failed", reason=reason, environment=self._environment)
+        return Outcome(problem=f"{why}.")
 
     def stop(self) -> None:
         """End the worker, and the processes that its job has started."""
@@ -107,6 +110,8 @@ class Worker:
             variables |= {f"{pool}_NUM_THREADS": str(threads) for pool in pools}
         # Idle BLAS threads would otherwise spin on the cores that the next kernel is timed on.
         variables.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+        # A waiting OpenMP thread spins too, which slows kernels tenfold when a core is busy.
+        variables.setdefault("OMP_WAIT_POLICY", "passive")
         with _signals_held():
             process = self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _BOOT, json.dumps(list(map(str, sys.path)))],
@@ -118,7 +123,7 @@ class Worker:
         self._answers = queue.Queue()
         threading.Thread(target=_forward, args=(process.stdout, self._answers), daemon=True).start()
         setup = {
-            "settings": values_of(self.settings),
+            "settings": values_of(self._settings),
             "environment": self._environment,
             # Slurm sends SIGTERM to every process, and submitit sits it out until it is requeued.
             "outlasts_sigterm": signal.getsignal(signal.SIGTERM) != signal.SIG_DFL,
@@ -157,41 +162,28 @@ def serve() -> None:
 
 
 def _work(setup: dict[str, Any], jobs: "queue.Queue[str | None]", answers: IO[str]) -> None:
-
-    from bench.plugins.registry import Registry
-    from bench.runs.clock import reset_peak_memory
-    from bench.runs.run import execute
-    from bench.runs.scenario import Workbench
+    import bench.runs.run  # noqa: F401  (loading it is no part of any job's time or memory)
 
     settings = build(Settings, setup["settings"])
     workbench = Workbench(Registry(settings.plugins), settings.folders)
     memory = psutil.Process().memory_info
     answers.write("ready\n")
     while line := jobs.get():
-        start = Record.from_json(json.loads(line))
-        # Reading the data is no part of the first job's peak. `execute` records any error.
+        job = unpacked(json.loads(line))
+        # Reading the data is no part of the first job's peak. The job reports any error itself.
         with suppress(Exception, SystemExit):
-            workbench.scenario(start.spec)
+            job.prepare(workbench)
         reset_peak_memory()
         before, had_torch = memory().rss, "torch" in sys.modules
-        record = _storable(execute(start, workbench, setup["environment"]), start)
+        outcome = attempt(job, workbench, setup["environment"])
         torch = "torch" in sys.modules
         # The next job's peak is its own only if the mark can be reset and this one left little.
         reusable = reset_peak_memory() and (
             memory().rss - before < max(before, _RESIDUE) or torch != had_torch
         )
         sys.stdout.flush()
-        reply = {"record": record.to_json(), "reusable": reusable, "torch": torch}
+        reply = {"outcome": asdict(outcome), "reusable": reusable, "torch": torch}
         answers.write(json.dumps(reply) + "\n")
-
-
-def _storable(record: Record, start: Record) -> Record:
-    try:
-        json.dumps(record.to_json(), allow_nan=False)
-    except (TypeError, ValueError) as error:
-        reason = f"{start.spec.method} failed at measure: its figures cannot be stored: {error}"
-        return replace(start, status="failed", reason=reason, environment=record.environment)
-    return record
 
 
 @contextmanager

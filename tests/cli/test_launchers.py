@@ -22,12 +22,23 @@ def test_joblib_gives_the_same_measures_on_divided_cores(sweeps, unbroken, capsy
     assert said.out == "" and "[8/8]" in said.err
 
 
-def test_a_job_that_kills_joblibs_process_costs_only_its_row(sweeps):
-    assert sweeps.start(*JOBLIB, "toy.act=kill_parent,segfault,nothing").wait() == 1
+def test_under_joblib_a_crash_or_its_timeout_costs_only_one_row(sweeps):
+    sweeps.run()  # Any compiling happens here.
+    assert sweeps.run(*JOBLIB, "hydra.launcher.timeout=8", "toy.act=wait,segfault,print") == 1
     rows = sweeps.rows()
-    assert "The launcher lost the job" in rows.pop("kill_parent").reason
+    assert "passed timeout=8 s" in rows.pop("wait").reason
     assert "SIGSEGV" in rows.pop("segfault").reason
-    assert [row.status for row in rows.values()] == ["ok"] * 3
+    assert [row.status for row in rows.values()] == ["ok"] * 4
+
+
+def test_under_submitit_local_a_lost_job_costs_only_its_row(sweeps):
+    sweeps.out = sweeps.folder / "${x}"
+    out = rf"out={sweeps.folder}/\${{x}}"
+    assert sweeps.run("hydra/launcher=submitit_local", "toy.act=kill_parent", out) == 1
+    rows = sweeps.rows()
+    reason = rows.pop("kill_parent").reason
+    assert "left no record" in reason and os.access(reason.partition("log is ")[2], os.R_OK)
+    assert [(r.status, r.environment["shared_cores"]) for r in rows.values()] == [("ok", True)] * 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -44,9 +55,18 @@ def test_joblib_leaves_no_process_behind_and_resumes(sweeps, number):
     assert kept.items() < sweeps.files().items()
 
 
-def test_a_folder_that_hydra_would_interpolate_is_refused(sweeps, capsys):
-    assert sweeps.run(*JOBLIB, rf"out={sweeps.out}\${{x}}") == 2
-    assert "cannot use a path with ${" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([*JOBLIB, "hydra.launcher.n_jobs=0"], "1 or more"),
+        ([*JOBLIB, "hydra.launcher.batch_size=all"], "auto, or 1 or more"),
+        (["hydra/launcher=submitit_local", "hydra.launcher.nodes=2"], "one process"),
+        (["hydra.launcher._target_=my.Launcher"], "Launcher is not supported"),
+    ],
+)
+def test_a_launcher_that_cannot_work_is_refused(sweeps, capsys, words, message):
+    assert sweeps.run(*words) == 2
+    assert message in capsys.readouterr().err and not sweeps.out.exists()
 
 
 @pytest.mark.parametrize("launcher", ["submitit_slurm", "slurm"])

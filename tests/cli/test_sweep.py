@@ -72,7 +72,7 @@ def test_an_existing_out_gets_only_what_is_missing_or_failed(sweeps, capsys, mon
     monkeypatch.setattr(Worker, "run", lambda self, job: ran.append(job) or run(self, job))
     models = {path: path.stat().st_ino for path in sweeps.cache.glob("models/*.safetensors")}
     sweeps.run("toy.act=nothing,raise,print")
-    assert [job.spec.section("toy")["act"] for job in ran] == ["raise", "print"]
+    assert [job.start.spec.section("toy")["act"] for job in ran] == ["raise", "print"]
     assert models == {path: path.stat().st_ino for path in models} and len(models) == 2
     sweeps.run("toy.act=nothing,print")
     assert len(ran) == 2

@@ -1,1 +1,1 @@
-"""Where the runs of a sweep are executed."""
+"""Executors decide where jobs are run: in this process, in workers, or on a cluster."""

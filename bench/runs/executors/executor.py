@@ -1,0 +1,45 @@
+"""The contract of an executor."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar, TypeVar
+
+from bench.runs import clock
+from bench.runs.job import Job, Outcome
+from bench.runs.record import Environment
+
+JobT = TypeVar("JobT", bound=Job)
+
+
+class Executor(ABC):
+    """Runs lists of jobs. One executor can serve any number of lists, one after another."""
+
+    #: Whether jobs run on this machine, so that its memory and devices can be checked first.
+    local: ClassVar[bool] = True
+
+    def __init__(self, command: str, threads: int | None, shared_cores: bool = False) -> None:
+        #: The conditions that jobs are given, and that their records state.
+        self.environment = Environment(command=command, shared_cores=shared_cores)
+        if threads:
+            self.environment["threads"] = threads
+
+    @abstractmethod
+    def run(
+        self,
+        jobs: Sequence[JobT],
+        ended: Callable[[JobT, Outcome], None],
+        began: Callable[[JobT], None] | None = None,
+    ) -> None:
+        """Run the jobs, and call `ended` once for each, in this thread and in any order.
+
+        A job that raises, crashes or is lost has an outcome that says so, and the others go on.
+        Only executors that run one job at a time call `began`.
+        """
+
+    def wait_for_earlier_jobs(self) -> None:  # noqa: B027
+        """Wait for the jobs that an earlier command left running for the same folder."""
+
+
+def threads_each(workers: int) -> int:
+    """The threads that each of so many workers gets on this machine."""
+    return max(1, clock.cores() // workers)
