@@ -6,6 +6,7 @@ import numpy as np
 
 from bench.core.arrays import Arrays, Floats, Ints, prefixed, spans, under
 from bench.core.options import option
+from bench.data.compaction import Compaction, renumbering
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import SCORES_PER_CHUNK, Fitted
@@ -85,6 +86,16 @@ class Demote(Method[DemoteOptions]):
             return self.model.restore(arrays)
         base = self.model.restore(under("base", arrays))
         return Demoted(base, arrays["codes"], arrays["penalties"])
+
+    def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
+        if not isinstance(fitted, Demoted):
+            return self.model.select_rows(fitted, kept.users, kept.items)
+        base, (n_users, n_items) = self.select_rows(fitted.base, kept), fitted.shape
+        users = renumbering(kept.users, n_users)[fitted.codes // n_items].astype(np.int64)
+        items = renumbering(kept.items, n_items)[fitted.codes % n_items]
+        stay = (users >= 0) & (items >= 0)
+        codes = users[stay] * len(kept.items) + items[stay]
+        return Demoted(base, codes, fitted.penalties[stay]) if stay.any() else base
 
     def _levels(self, base: Fitted, request: Request) -> Floats:
         """For each pair, its user's mean score of the unseen items nearest to its item."""

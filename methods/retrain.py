@@ -17,6 +17,8 @@ class Retrain(Method[NoOptions]):
     look = Look("#009E73", "s", "////")
     role = "twin"
     exact = True
+    supports_id_draws = True
+    retrains = True
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         return self.model.fit(retained)

@@ -1,5 +1,6 @@
 """SISA: sharded, isolated, sliced and aggregated training (Bourtoule et al. 2021)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from bench import hashing
 from bench.core.arrays import Arrays, Ints
 from bench.core.options import option
+from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
@@ -20,6 +22,7 @@ from bench.unlearning.sharding import (
     Shard,
     check_shards,
     each_shard,
+    select_shard_rows,
     shard_memory,
 )
 
@@ -32,6 +35,18 @@ class SisaOptions:
     epochs: int | None = option(None, "epochs per shard; by default the model's", at_least=1)
 
 
+class _Pinned(Ensemble):
+    """Shards with their partitions, once the row numbers that were hashed into those have gone."""
+
+    def __init__(self, shards: Sequence[Shard], partition: Partition, slices: Partition) -> None:
+        super().__init__(shards)
+        self.partitions = partition, slices
+
+    def arrays(self) -> Arrays:
+        partition, slices = self.partitions
+        return super().arrays() | {"labels": partition.labels, "slice_labels": slices.labels}
+
+
 class SISA(Method[SisaOptions]):
     """Trains a model per shard, and replays only the shards and slices that a request touches."""
 
@@ -39,6 +54,7 @@ class SISA(Method[SisaOptions]):
     label = "SISA"
     look = Look("#0072B2", "^", "\\\\\\\\")
     exact = True
+    supports_id_draws = True
     Options = SisaOptions
 
     def check(self, train: Interactions) -> None:
@@ -63,25 +79,51 @@ class SISA(Method[SisaOptions]):
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         assert isinstance(fitted, Ensemble)
-        in_shard, in_slice = (p.of_pairs(request.pairs) for p in self._partitions(request.pairs))
-        partition, slices = self._partitions(retained)
+        pinned = fitted.partitions if isinstance(fitted, _Pinned) else None
+        if pinned:
+            in_shard, in_slice = (p.of_pairs(request.train, request.positions) for p in pinned)
+            partition, slices = (p.after(request) for p in pinned)
+        else:
+            in_shard, in_slice = (
+                p.of_pairs(request.pairs) for p in self._partitions(request.pairs)
+            )
+            partition, slices = self._partitions(retained)
 
         def replay(shard: int) -> Shard:
             untouched = fitted.shards[shard].checkpoints[: in_slice[in_shard == shard].min()]
             return self._replay(retained, partition, slices, shard, untouched)
 
         new, notes = each_shard(self.model, np.unique(in_shard).tolist(), replay)
-        return Ensemble([new.get(k, old) for k, old in enumerate(fitted.shards)]).noting(**notes)
+        shards = [new.get(number, old) for number, old in enumerate(fitted.shards)]
+        return (_Pinned(shards, partition, slices) if pinned else Ensemble(shards)).noting(**notes)
 
     def restore(self, arrays: Arrays) -> Fitted:
-        return Ensemble.restore(self.model, arrays)
+        ensemble, options = Ensemble.restore(self.model, arrays), self.options
+        if "labels" not in arrays:
+            return ensemble
+        partition = Partition(options.unit, options.shards, arrays["labels"])
+        slices = Partition(options.unit, options.slices, arrays["slice_labels"])
+        return _Pinned(ensemble.shards, partition, slices)
+
+    def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
+        assert isinstance(fitted, Ensemble)
+        before = fitted.partitions if isinstance(fitted, _Pinned) else self._partitions(kept.before)
+        partition, slices = (each.select_rows(kept) for each in before)
+        shards = select_shard_rows(
+            self.model,
+            fitted.shards,
+            kept,
+            lambda shard: self._replay(kept.after, partition, slices, shard, ()),
+        )
+        return Ensemble(shards) if self.model.keyed_on_ids else _Pinned(shards, partition, slices)
 
     def _partitions(self, data: Interactions) -> tuple[Partition, Partition]:
         """Into shards, and into slices, by keyed hash."""
-        options = self.options
-        by_user = options.unit == "users"
+        options, subjects = self.options, self.model.subjects
         units: tuple[Ints, ...] = (
-            (np.arange(data.n_users),) if by_user else (data.users, data.items)
+            (subjects(data.user_ids),)
+            if options.unit == "users"
+            else (subjects(data.user_ids, data.users), subjects(data.item_ids, data.items))
         )
         shards, slices = (
             Partition(options.unit, n, hashing.integers(hashing.key(self.seed, name), n, *units))

@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 from bench import hashing
 from bench.core.arrays import Arrays, Floats, Ints
 from bench.core.options import option
+from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.kernels.negatives import draw_negatives
@@ -25,6 +26,7 @@ from bench.unlearning.sharding import (
     Shard,
     check_shards,
     each_shard,
+    select_shard_rows,
     shard_memory,
 )
 
@@ -85,6 +87,14 @@ class UltraRE(PlannedMethod[UltraReOptions]):
     def restore(self, arrays: Arrays) -> Fitted:
         ensemble = Ensemble.restore(self.model, arrays)
         return _Clustered(ensemble.shards, ensemble.weights, arrays["labels"])
+
+    def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
+        assert isinstance(fitted, _Clustered)
+        partition = Partition("users", self.options.shards, fitted.labels).select_rows(kept)
+        shards = select_shard_rows(
+            self.model, fitted.shards, kept, lambda n: self._train(kept.after, partition, n)[0]
+        )
+        return _Clustered(shards, fitted.weights, partition.labels)
 
     def _train(self, data: Interactions, partition: Partition, shard: int) -> tuple[Shard, float]:
         """Only a user's own shard scores them, so each weight can be fitted on its own."""

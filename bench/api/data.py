@@ -82,7 +82,10 @@ def _with_test(
     before, after = train.interactions.item_ids, data.interactions.item_ids
     moved = {name: after.find(before[r] for r in rows) for name, rows in train.categories.items()}
     categories = {name: rows[rows >= 0] for name, rows in moved.items()}
-    return replace(data, categories=categories, label=train.label)
+    sources = (*train.sources, *held.sources)
+    return replace(
+        data, categories=categories, label=train.label, columns=train.columns, sources=sources
+    )
 
 
 def _rows(data: Data) -> Rows:

@@ -51,6 +51,8 @@ class Data:
     dropped: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     #: The `file` options that the Python API read it with, as JSON values and without any path.
     file_options: dict[str, Any] = field(default_factory=dict)
+    #: The files that it was read from, by which the cache can be purged.
+    sources: tuple[Path, ...] = ()
 
     @property
     def default_split(self) -> str:

@@ -41,6 +41,13 @@ class Ids:
     def __contains__(self, name: str) -> bool:
         return name in self._rows
 
+    def take(self, rows: Ints) -> "Ids":
+        """The ids of these rows."""
+        taken = Ids(map(self.names.__getitem__, rows.tolist()))
+        if "keys" in vars(self):
+            taken.keys = frozen(self.keys[rows])
+        return taken
+
     def find(self, names: Iterable[object]) -> Ints:
         """The row of each id, or −1."""
         return np.array([self._rows.get(str(name), -1) for name in names], np.int32)
@@ -56,7 +63,7 @@ class Ids:
     @cached_property
     def keys(self) -> Array:
         """A 64-bit hash of each raw id."""
-        return frozen([hashing.key(name) for name in self.names], np.uint64)
+        return frozen(np.fromiter(map(hashing.key, self.names), np.uint64, len(self)))
 
     @cached_property
     def digest(self) -> str:

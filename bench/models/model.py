@@ -7,9 +7,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from bench.core.arrays import Arrays, Floats, Ints
+from bench.core.arrays import Arrays, Floats, Ints, Mask
 from bench.core.errors import Unsupported
 from bench.core.plugin import OptionsT, Plugin
+from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted
 from bench.models.objective import Objective
@@ -46,6 +47,12 @@ class Model(Plugin[OptionsT], ABC):
     concurrent: ClassVar[bool] = False
     #: What random draws are keyed on: row numbers, or raw ids. Set it with `drawing`.
     draws: str = "rows"
+    #: Set by a model that honours `draws="ids"`: it keys every draw on `subjects`, and users and
+    #: items without pairs change no bit of the other rows. A subclass that trains in its own way
+    #: must set it again.
+    supports_id_draws: ClassVar[bool] = False
+    #: The methods that such a subclass replaces.
+    _training: ClassVar[tuple[str, ...]] = ("fit", "train", "initial_users", "encode")
 
     def __init__(self, options: OptionsT | None = None, seed: int = 0, device: str = "cpu") -> None:
         super().__init__(options)
@@ -77,6 +84,28 @@ class Model(Plugin[OptionsT], ABC):
         return model
 
     @property
+    def keyed_on_ids(self) -> bool:
+        """Whether draws on ids were asked for, and the model honours that."""
+        return self.draws == "ids" and declares(type(self), "supports_id_draws", self._training)
+
+    def subjects(self, ids: Ids, rows: Ints | None = None) -> Ints:
+        """What the draws of these rows, or of all, are keyed on: id hashes or row numbers."""
+        if not self.keyed_on_ids:
+            return np.arange(len(ids)) if rows is None else rows
+        return ids.keys.view(np.int64)[slice(None) if rows is None else rows]
+
+    def catalogue(self, data: Interactions) -> Mask:
+        """Which items can be negatives: all, or with draws on ids those that have pairs."""
+        return data.item_degrees > 0 if self.keyed_on_ids else np.ones(data.n_items, bool)
+
+    def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> Fitted:
+        """The state with only these ascending user and item rows, numbered again from 0."""
+        arrays = fitted.arrays()
+        if arrays.keys() != {"users", "items"}:
+            raise Unsupported(f"{self.name} cannot erase ids: it does not define select_rows")
+        return self.restore({"users": arrays["users"][users], "items": arrays["items"][items]})
+
+    @property
     def gpu_name(self) -> str | None:
         """What `device` is on this machine, such as the card's name; None for the CPU."""
         return None if self.device == "cpu" else self.device
@@ -85,6 +114,16 @@ class Model(Plugin[OptionsT], ABC):
     def explicit(self) -> bool:
         """Whether scores are predicted ratings."""
         return False
+
+
+def declares(kind: type, flag: str, methods: tuple[str, ...]) -> bool:
+    """Whether a class attribute is true, and no subclass has since replaced one of `methods`."""
+    for each in kind.__mro__:
+        if flag in vars(each):
+            return bool(vars(each)[flag])
+        if not vars(each).keys().isdisjoint(methods):
+            break
+    return False
 
 
 class IterativeModel(Model[OptionsT]):
@@ -106,7 +145,7 @@ class IterativeModel(Model[OptionsT]):
 
     @abstractmethod
     def initial_users(self, users: Ints) -> Floats:
-        """These users' rows of the user table before any training."""
+        """The rows of the user table before any training. `users` are `subjects`."""
 
     @abstractmethod
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
@@ -142,5 +181,5 @@ class IterativeModel(Model[OptionsT]):
     def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
         """The state with these users back at their initial rows."""
         theta = self.parameters(fitted)
-        self.tables(theta, data)[0][users] = self.initial_users(users)
+        self.tables(theta, data)[0][users] = self.initial_users(self.subjects(data.user_ids, users))
         return self.with_parameters(theta, data)

@@ -10,6 +10,7 @@ from bench.core.arrays import Arrays, Floats
 from bench.core.errors import NumericalError, Unsupported
 from bench.core.options import option
 from bench.core.plugin import OptionsT, Plugin
+from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
@@ -38,6 +39,11 @@ class Method(Plugin[OptionsT], ABC):
     own_model: ClassVar[str | None] = None
     #: Its colour and marker in figures. Without one, they follow from its name.
     look: ClassVar[Look | None] = None
+    #: Set by an exact method whose own draws follow `model.subjects`. With `draws="ids"` it then
+    #: equals a fit on a log that never had the forgotten rows.
+    supports_id_draws: ClassVar[bool] = False
+    #: Set where `unlearn` is just `fit` on the retained data. Ids are then erased before that fit.
+    retrains: ClassVar[bool] = False
 
     def __init__(self, model: Model[Any], options: OptionsT | None = None) -> None:
         super().__init__(options)
@@ -83,9 +89,25 @@ class Method(Plugin[OptionsT], ABC):
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         """A new state without the request's pairs. The inputs stay as they are."""
 
+    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        """The state with only the noise that `unlearn` would add for this request.
+
+        The audit applies it to retrained models, so that noise alone does not tell them apart.
+        """
+        return fitted
+
     def restore(self, arrays: Arrays) -> Fitted:
         """The state whose `arrays()` these are."""
         return self.model.restore(arrays)
+
+    def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
+        """The state of `kept.before` as a state of `kept.after`, ready for further requests.
+
+        Erasing ids calls it. A method with a state of its own must write its own.
+        """
+        if type(self).restore is not Method.restore:
+            raise Unsupported(f"{self.name} cannot erase ids: it does not define select_rows")
+        return self.model.select_rows(fitted, kept.users, kept.items)
 
 
 class PlannedMethod(Method[OptionsT]):

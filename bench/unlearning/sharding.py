@@ -11,7 +11,7 @@ import numpy as np
 
 from bench.core.arrays import Arrays, Floats, Ints, Mask, prefixed, under
 from bench.core.errors import InputError
-from bench.data.ids import Ids
+from bench.data.compaction import Compaction, renumbering
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
@@ -43,6 +43,12 @@ class Partition:
             return self
         return replace(self, labels=np.delete(self.labels, request.positions))
 
+    def select_rows(self, kept: Compaction) -> "Partition":
+        """The same partition of `kept.after`."""
+        if self.unit == "interactions":
+            return self
+        return replace(self, labels=self.labels[kept.users if self.unit == "users" else kept.items])
+
     def members(self, shard: int, n_users: int) -> Ints:
         """The users who have a row in a shard's model. The data has no say in it."""
         if self.unit != "users":
@@ -59,7 +65,7 @@ class Partition:
         own = np.flatnonzero(self.labels == shard)
         positions = data.of_users(own)
         users = np.repeat(np.arange(len(own), dtype=np.int32), data.user_degrees[own])
-        names = Ids(map(data.user_ids.names.__getitem__, self.members(shard, 0).tolist()))
+        names = data.user_ids.take(self.members(shard, 0))
         return replace(data.take(positions), users=users, user_ids=names), positions
 
 
@@ -138,6 +144,26 @@ class Shard:
         rows = np.minimum(np.searchsorted(self.members, users), len(self.members) - 1)
         at = np.flatnonzero((self.members[rows] == users) & self.votes[rows])
         return at, rows[at]
+
+
+def select_shard_rows(
+    model: Model[Any], shards: Sequence[Shard], kept: Compaction, train: Callable[[int], Shard]
+) -> list[Shard]:
+    """The shards without the dropped rows.
+
+    A shard without pairs may lose its last row, so `train` makes it again from its number.
+    """
+    numbers = renumbering(kept.users, kept.before.n_users)
+
+    def selected(shard: Shard) -> Shard:
+        rows = np.flatnonzero(numbers[shard.members] >= 0)
+        *checkpoints, fitted = (
+            model.select_rows(state, rows, kept.items)
+            for state in (*shard.checkpoints, shard.fitted)
+        )
+        return Shard(fitted, numbers[shard.members[rows]], shard.votes[rows], tuple(checkpoints))
+
+    return [selected(s) if s.votes.any() else train(number) for number, s in enumerate(shards)]
 
 
 def numbered(prefix: str, arrays: Arrays) -> Iterator[Arrays]:

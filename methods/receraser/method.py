@@ -10,6 +10,7 @@ import numpy as np
 from bench import hashing
 from bench.core.arrays import Arrays, Floats, Ints
 from bench.core.options import option
+from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Factors, Fitted
@@ -23,6 +24,7 @@ from bench.unlearning.sharding import (
     check_shards,
     each_shard,
     restore_shards,
+    select_shard_rows,
     shard_arrays,
     shard_memory,
 )
@@ -113,6 +115,14 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
         partition = Partition(self.options.unit, self.options.shards, arrays["labels"])
         shards = restore_shards(self.model, arrays)
         return Aggregated(arrays["users"], arrays["items"], shards, partition)
+
+    def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
+        assert isinstance(fitted, Aggregated)
+        partition, (users, items) = fitted.partition.select_rows(kept), fitted.vectors()
+        shards = select_shard_rows(
+            self.model, fitted.shards, kept, lambda shard: self._train(kept.after, partition, shard)
+        )
+        return Aggregated(users[kept.users], items[kept.items], shards, partition)
 
     def _train_shards(
         self, data: Interactions, partition: Partition, which: Iterable[int]

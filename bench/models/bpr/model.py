@@ -1,17 +1,21 @@
 """BPR matrix factorisation (Rendle et al. 2009)."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bench.core import hashing
-from bench.core.arrays import Floats, Ints
+from bench.core.arrays import Floats, Ints, Mask
 from bench.core.options import option
 from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.model import IterativeModel, Schedule
 from bench.models.objective import Objective
 from bench.models.patched import Patched, tables_of
+
+if TYPE_CHECKING:
+    from bench.models.bpr.ordering import Epoch
 
 #: A smaller item group would run out of negatives for active users.
 _ITEMS_PER_GROUP = 128
@@ -39,6 +43,7 @@ class BPR(IterativeModel[BprOptions]):
     label = "BPR"
     Options = BprOptions
     concurrent = True
+    supports_id_draws = True
     on_other_devices = "bpr_torch"
 
     @property
@@ -54,17 +59,19 @@ class BPR(IterativeModel[BprOptions]):
 
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
         from bench.kernels.simd import padded
-        from bench.models.bpr.ordering import Epoch
         from bench.models.bpr.training import RowPermutation, run_epoch
 
+        catalogue = self.catalogue(data)
         if start is None:
-            users = self._initial("user", np.arange(data.n_users))
-            items = self._initial("item", np.arange(data.n_items))
+            users = self._initial("user", self.subjects(data.user_ids))
+            items = self._initial("item", self.subjects(data.item_ids))
         else:
             users, items = map(padded, start.vectors())
+            idle = np.flatnonzero(~catalogue)
+            items[idle] = self._initial("item", self.subjects(data.item_ids, idle))
         options = self.options
         groups, first_rate = self.groups(data), options.learning_rate * schedule.rate
-        plan = Epoch(data, groups, options.negatives)
+        plan = self.epoch(data, catalogue)
         user_rows, item_rows = RowPermutation(users), RowPermutation(items)
         for epoch in range(schedule.start, schedule.stop):
             plan.arrange(*self.keys(epoch))
@@ -74,8 +81,9 @@ class BPR(IterativeModel[BprOptions]):
         users, items = user_rows.by_row(), item_rows.by_row()
         require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
         fitted = Factors(users[:, : self.dim], items[:, : self.dim])
-        saturated = int((data.user_degrees == data.n_items).sum())
-        return fitted.noting(pairs_skipped=saturated * data.n_items) if saturated else fitted
+        size = int(catalogue.sum())
+        skipped = size * int((data.user_degrees == size).sum())
+        return fitted.noting(pairs_skipped=skipped) if skipped else fitted
 
     def objective(self, data: Interactions) -> Objective:
         from bench.models.bpr.objective import BprObjective
@@ -84,10 +92,21 @@ class BPR(IterativeModel[BprOptions]):
 
     def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
         user_table, item_table = tables_of(fitted)
-        return Patched(user_table.with_rows(users, self.initial_users(users)), item_table)
+        initial = self.initial_users(self.subjects(data.user_ids, users))
+        return Patched(user_table.with_rows(users, initial), item_table)
+
+    def epoch(self, data: Interactions, catalogue: Mask) -> "Epoch":
+        """Room for the steps of one epoch on `data`."""
+        from bench.models.bpr.keyed import KeyedEpoch
+        from bench.models.bpr.ordering import Epoch
+
+        shape = data, self.groups(data), self.options.negatives
+        return KeyedEpoch(*shape, catalogue) if self.keyed_on_ids else Epoch(*shape)
 
     def groups(self, data: Interactions) -> int:
-        """How many groups users and items are dealt into; a function of the shape alone."""
+        """How many groups users and items are dealt into. No deletion changes it."""
+        if self.keyed_on_ids:  # The catalogue can shrink, so its size has no say.
+            return self.options.groups
         return max(1, min(self.options.groups, data.n_items // _ITEMS_PER_GROUP))
 
     def keys(self, epoch: int) -> tuple[np.uint64, np.uint64]:
@@ -98,11 +117,9 @@ class BPR(IterativeModel[BprOptions]):
         )
 
     def _trained_negatives(self, data: Interactions, pairs: Interactions) -> Ints:
-        from bench.models.bpr.ordering import Epoch
-
-        # A pair's draws depend on its user's items alone.
+        # A pair's draws depend on the catalogue and on its user's items alone.
         own = data.take(data.of_users(np.unique(pairs.users)))
-        plan, drawn = Epoch(own, self.groups(own), self.options.negatives), []
+        plan, drawn = self.epoch(own, self.catalogue(data)), []
         at = own.find(pairs.users, pairs.items)
         for epoch in range(self.epochs):
             plan.arrange(*self.keys(epoch))

@@ -17,9 +17,9 @@ from bench.kernels.simd import prefetch
 
 #: The negatives of one positive that make one step together.
 STEP = 4
-_BUCKETS = 64
+BUCKETS = 64
 _ATTEMPTS = 16
-_RECORD = 2 + STEP
+RECORD = 2 + STEP
 
 
 class Groups(NamedTuple):
@@ -45,14 +45,14 @@ class Epoch:
         self._data, self._negatives = data, negatives
         self._per_pair = -(-negatives // STEP)
         #: The steps, with places in place of rows.
-        self.placed_steps = np.empty((len(data) * self._per_pair, _RECORD), np.int32)
+        self.placed_steps = np.empty((len(data) * self._per_pair, RECORD), np.int32)
         self.cells = np.empty((groups, groups + 1), np.int64)
         self._buckets = np.empty(len(data), np.uint16)
 
     def arrange(self, order_key: np.uint64, key: np.uint64) -> None:
         data, count = self._data, len(self.cells)
-        self.users = _deal(key, 0, data.n_users, count)
-        self.items = _deal(key, 1, data.n_items, count)
+        self.users = deal(key, 0, data.n_users, count, None)
+        self.items = deal(key, 1, data.n_items, count, None)
         _arrange(
             data.user_starts, data.items, self.users.members, self.users.starts, *self.items,
             order_key, key, self._negatives, self._buckets, self.placed_steps, self.cells,
@@ -70,14 +70,22 @@ class Epoch:
         return steps[:, 2:].reshape(-1, self._per_pair * STEP)[:, : self._negatives]
 
 
+@inlined
+def _subject(keys: Array | None, row: int) -> int:
+    if keys is None:
+        return row
+    return int(np.int64(keys[np.uint32(row)]))
+
+
 @kernel
-def _deal(key: np.uint64, side: int, n_rows: int, count: int) -> Groups:
+def deal(key: np.uint64, side: int, n_rows: int, count: int, keys: Array | None) -> Groups:
+    """Deal rows into groups by a hash of their `keys`, or without those of their numbers."""
     # Negative subjects cannot collide with a user's draws under the same key.
     side_key = mix(key, -2 - side)
     of_row = np.empty(n_rows, np.uint8)
     starts = np.zeros(count + 2, np.int64)
     for row in range(n_rows):
-        of_row[row] = below(mix(side_key, row), count)
+        of_row[row] = below(mix(side_key, _subject(keys, row)), count)
         starts[of_row[row] + 2] += 1
     for group in range(count):
         starts[group + 2] += starts[group + 1]
@@ -106,20 +114,14 @@ def _arrange(
     steps: Ints,
     cells: Ints,
 ) -> None:
-    firsts = np.zeros(len(cells) + 1, np.int64)
-    for group in range(len(cells)):
-        firsts[group + 1] = firsts[group]
-        for at in range(user_bounds[group], user_bounds[group + 1]):
-            firsts[group + 1] += starts[users[at] + 1] - starts[users[at]]
+    firsts = first_pairs(starts, users, user_bounds)
     for group in prange(len(cells)):
         own = users[user_bounds[group] : user_bounds[group + 1]]
         marks = buckets[firsts[group] : firsts[group + 1]]
-        per_pair = -(-negatives // STEP)
-        cursor = _count(starts, items, own, item_group, order_key, marks, len(cells))
-        for bucket in range(len(cursor)):
-            cursor[bucket] = (cursor[bucket] + firsts[group]) * per_pair
-        for cell in range(len(cells) + 1):
-            cells[group, cell] = cursor[cell * _BUCKETS]
+        cursor = lay_out(
+            starts, items, own, item_group, order_key, marks, firsts[group], negatives,
+            cells[group], None, None,
+        )  # fmt: skip
         _fill(
             starts, items, own, user_bounds[group], Groups(item_group, members, bounds, places),
             key, negatives, marks, cursor, steps.reshape(-1),
@@ -127,28 +129,51 @@ def _arrange(
 
 
 @kernel
-def _count(
+def first_pairs(starts: Ints, users: Ints, bounds: Ints) -> Ints:
+    """How many pairs the user groups before each one have."""
+    firsts = np.zeros(len(bounds), np.int64)
+    for group in range(len(bounds) - 1):
+        firsts[group + 1] = firsts[group]
+        for at in range(bounds[group], bounds[group + 1]):
+            firsts[group + 1] += starts[users[at] + 1] - starts[users[at]]
+    return firsts
+
+
+@kernel
+def lay_out(
     starts: Ints,
     items: Ints,
     users: Ints,
     item_group: Ints,
     key: np.uint64,
     buckets: Array,
-    groups: int,
+    first_pair: int,
+    negatives: int,
+    cells: Ints,
+    user_keys: Array | None,
+    item_keys: Array | None,
 ) -> Ints:
-    """A counting sort's first pass: note each pair's bucket, and give where the buckets start."""
-    cursor = np.zeros(groups * _BUCKETS + 1, np.int64)
+    """The first pass of a counting sort of one user group's pairs.
+
+    It notes each pair's bucket and where the `cells` start, and gives each bucket's first step.
+    """
+    cursor = np.zeros((len(cells) - 1) * BUCKETS + 1, np.int64)
     seen = np.uint64(0)
     for user in users:
-        user_key = mix(key, user)
+        user_key = mix(key, _subject(user_keys, user))
         for at in range(starts[user], starts[user + 1]):
             item = items[np.uint64(at)]
-            bucket = item_group[np.uint32(item)] * _BUCKETS + below(mix(user_key, item), _BUCKETS)
+            bits = mix(user_key, _subject(item_keys, item))
+            bucket = item_group[np.uint32(item)] * BUCKETS + below(bits, BUCKETS)
             buckets[seen] = bucket
             cursor[np.uint64(bucket + 1)] += 1
             seen += np.uint64(1)
-    for bucket in range(1, len(cursor)):
-        cursor[bucket] += cursor[bucket - 1]
+    pairs, per_pair = first_pair, -(-negatives // STEP)
+    for bucket in range(len(cursor)):
+        pairs += cursor[bucket]
+        cursor[bucket] = pairs * per_pair
+    for cell in range(len(cells)):
+        cells[cell] = cursor[cell * BUCKETS]
     return cursor
 
 
@@ -185,10 +210,10 @@ def _fill(
         user_key, waiting = mix(key, user), np.uint64(0)
         for at in range(first, last):
             item, bucket = items[np.uint64(at)], buckets[seen]
-            group = np.uint64(bucket // _BUCKETS)
+            group = np.uint64(bucket // BUCKETS)
             low, size = bounds[group], bounds[group + np.uint64(1)] - bounds[group]
             for step in range(per_pair):
-                slot = np.uint64((cursor[bucket] + step) * _RECORD)
+                slot = np.uint64((cursor[bucket] + step) * RECORD)
                 # Too many buckets fill at once for the CPU to foresee their next lines.
                 prefetch(steps, np.int64(slot) + 24)
                 steps[slot], steps[slot + np.uint64(1)] = (
@@ -212,7 +237,7 @@ def _fill(
         first = cursor[-1] - len(buckets) * per_pair
         for step in range(first + per_pair - 1, cursor[-1], per_pair):
             for unused in range(negatives % STEP, STEP):
-                steps[step * _RECORD + 2 + unused] = -1
+                steps[step * RECORD + 2 + unused] = -1
 
 
 @inlined

@@ -34,6 +34,7 @@ class LightGCN(TorchModel[LightGCNOptions]):
     name = "lightgcn"
     label = "LightGCN"
     Options = LightGCNOptions
+    supports_id_draws = True
 
     def encode(
         self, users: Tensor, items: Tensor, weights: Mapping[str, Tensor], graph: Graph

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from bench.core import hashing
 from bench.core.arrays import Arrays, Floats, Ints, prefixed
+from bench.core.errors import Unsupported
 from bench.data.interactions import Interactions
 from bench.models.fitted import Fitted, require_finite
 from bench.models.model import Schedule
@@ -28,6 +29,23 @@ class TorchModel(Network[TorchOptionsT]):
     at random, and make new tensors on the device of their arguments.
     """
 
+    supports_id_draws = True
+
+    @property
+    def keyed_on_ids(self) -> bool:
+        return super().keyed_on_ids and self._weights_ignore_rows
+
+    def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> Fitted:
+        if not self._weights_ignore_rows:
+            raise Unsupported(
+                f"{self.name} cannot erase ids: its weights depend on the number of users or "
+                "items, and it does not define select_rows"
+            )
+        rows = {"users": users, "items": items}
+        rows |= prefixed("table", rows)
+        arrays = fitted.arrays().items()
+        return self.restore({name: a[rows[name]] if name in rows else a for name, a in arrays})
+
     def check(self, train: Interactions) -> None:
         _ = self.torch_device
 
@@ -40,7 +58,12 @@ class TorchModel(Network[TorchOptionsT]):
         return self._initial_rows("users", users)
 
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
-        values = self._initial(data) if start is None else self.parameters(start)
+        if start is None:
+            values = self._initial(data)
+        else:
+            values, idle = self.parameters(start), np.flatnonzero(~self.catalogue(data))
+            initial = self._initial_rows("items", self.subjects(data.item_ids, idle))
+            self.tables(values, data)[1][idle] = initial
         with computing():
             loss = Loss(self, data, self.torch_device)
             theta = upload(values, self.torch_device)
@@ -66,6 +89,10 @@ class TorchModel(Network[TorchOptionsT]):
             return DotState(arrays)
         return ScorerState(self, arrays)
 
+    @property
+    def _weights_ignore_rows(self) -> bool:
+        return self.weights(1000, 2000) == self.weights(3000, 5000)
+
     def _state(self, loss: Loss, theta: Tensor) -> Fitted:
         users, items, *others = map(download, loss.encode(theta))
         arrays = {"users": users, "items": items}
@@ -78,8 +105,8 @@ class TorchModel(Network[TorchOptionsT]):
 
     def _initial(self, data: Interactions) -> Floats:
         parts = [
-            self._initial_rows("users", np.arange(data.n_users)),
-            self._initial_rows("items", np.arange(data.n_items)),
+            self._initial_rows("users", self.subjects(data.user_ids)),
+            self._initial_rows("items", self.subjects(data.item_ids)),
         ]
         for name, weight in self.weights(data.n_users, data.n_items).items():
             purpose = hashing.key(self.seed, "torch weight", name)

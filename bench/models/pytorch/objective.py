@@ -10,7 +10,7 @@ from bench.models.objective import Curvature, Objective, Terms
 from bench.models.pytorch.devices import computing, download, upload
 from bench.models.pytorch.loss import Loss
 from bench.models.pytorch.network import Network
-from bench.models.pytorch.sampling import Batch, negatives_key
+from bench.models.pytorch.sampling import Batch, negatives_key, sampler_of
 
 
 class TorchObjective(Objective):
@@ -23,9 +23,10 @@ class TorchObjective(Objective):
         self._loss = Loss(model, data, self._device)
 
     def trained_terms(self, pairs: Interactions) -> Terms:
-        model = self._model
+        model, rows = self._model, (self.data, pairs.users, pairs.items)
+        draw = sampler_of(model).on_host
         drawn = [
-            self.terms(pairs, model.options.negatives, negatives_key(model.seed, epoch)).negatives
+            draw(*rows, model.options.negatives, negatives_key(model.seed, epoch))
             for epoch in range(model.epochs)
         ]
         return Terms(pairs.users, pairs.items, np.concatenate(drawn, axis=1))

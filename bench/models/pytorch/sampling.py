@@ -7,6 +7,7 @@ so that no pair crosses to the device twice.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,10 @@ from torch import Tensor
 
 from bench.core import hashing
 from bench.data.interactions import Interactions
+from bench.kernels.keyed_negatives import RINGS, draw_keyed_negatives, ring_keys
 from bench.kernels.negatives import ATTEMPTS, draw_negatives
+from bench.kernels.ring import POINT_BITS
+from bench.models.model import Model
 from bench.models.objective import Terms
 from bench.models.pytorch.devices import upload
 
@@ -53,6 +57,9 @@ def negatives_key(seed: int, epoch: int) -> np.uint64:
 class Sampler:
     """Keeps the pairs on a device, and deals them into each epoch's batches."""
 
+    #: The compiled sampler whose draws `negatives` repeats.
+    on_host = staticmethod(draw_negatives)
+
     def __init__(self, data: Interactions, device: torch.device) -> None:
         self.data = data
         self.device = device
@@ -63,7 +70,7 @@ class Sampler:
         purpose = negatives_key(seed, epoch)
         if self.device.type == "cpu":
             data = self.data
-            on_host = draw_negatives(data, data.users, data.items, negatives, purpose)
+            on_host = self.on_host(data, data.users, data.items, negatives, purpose)
             drawn = upload(on_host, self.device)
         else:
             drawn = self.negatives(negatives, purpose)
@@ -84,9 +91,7 @@ class Sampler:
         for attempt in range(ATTEMPTS + 1):
             items = _below(_mix(bits[pending], attempt) if attempt else bits, n_items)
             drawn[pending] = items
-            wanted = users[pending] * n_items + items
-            found = torch.searchsorted(codes, wanted).clamp(max=len(codes) - 1)
-            pending = pending[codes[found] == wanted]
+            pending = pending[_among(codes, users[pending] * n_items + items)]
             if not len(pending):
                 return drawn.view(-1, count)
         # Nearly everything is taken: choose among the free items, and step over the owned ones.
@@ -108,6 +113,61 @@ class Sampler:
     def _pair_bits(self, purpose: np.uint64) -> Tensor:
         by_user = _mix(_signed(purpose), torch.arange(self.data.n_users, device=self.device))
         return _mix(by_user.index_select(0, self.users), self.items)
+
+
+class KeyedSampler(Sampler):
+    """The same for draws that are keyed on raw ids."""
+
+    on_host = staticmethod(draw_keyed_negatives)
+
+    def negatives(self, count: int, purpose: np.uint64) -> Tensor:
+        """What `draw_keyed_negatives` gives for all the pairs, by tensor operations alone."""
+        (codes, _, starts), catalogue = self._index, self._catalogue
+        size, n_items = len(catalogue), self.data.n_items
+        keys = torch.tensor(ring_keys(purpose).view(np.int64), device=self.device)
+        rings = torch.arange(RINGS, device=self.device)[:, None]
+        nodes = _point(rings, _mix(keys[:, None], self._keys[1][catalogue]))
+        nodes, order = torch.sort(nodes.flatten(), stable=True)
+        slots = torch.arange(count, device=self.device)
+        bits = _mix(self._pair_bits(purpose)[:, None], slots).flatten()
+        ring, users = bits & (RINGS - 1), self.users.repeat_interleave(count)
+        places = torch.searchsorted(nodes, _point(ring, bits))
+        drawn = torch.full_like(bits, -1)
+        pending = torch.nonzero(starts[users + 1] - starts[users] < size).flatten()
+        while len(pending):
+            items = catalogue[order[ring[pending] * size + places[pending] % size] % size]
+            drawn[pending] = items
+            pending = pending[_among(codes, users[pending] * n_items + items)]
+            places[pending] += 1
+        return drawn.view(-1, count)
+
+    @cached_property
+    def _catalogue(self) -> Tensor:
+        return upload(np.flatnonzero(self.data.item_degrees), self.device)
+
+    @cached_property
+    def _keys(self) -> list[Tensor]:
+        sides = self.data.user_ids, self.data.item_ids
+        return [torch.tensor(ids.keys.view(np.int64), device=self.device) for ids in sides]
+
+    def _pair_bits(self, purpose: np.uint64) -> Tensor:
+        users, items = self._keys
+        by_user = _mix(_signed(purpose), users)
+        return _mix(by_user.index_select(0, self.users), items.index_select(0, self.items))
+
+
+def sampler_of(model: Model[Any]) -> type[Sampler]:
+    return KeyedSampler if model.keyed_on_ids else Sampler
+
+
+def _among(ascending: Tensor, wanted: Tensor) -> Tensor:
+    found = torch.searchsorted(ascending, wanted).clamp(max=len(ascending) - 1)
+    return ascending[found] == wanted
+
+
+def _point(ring: Tensor, bits: Tensor) -> Tensor:
+    """A number that sorts by ring, and then by the point on it."""
+    return ring * (1 << POINT_BITS) + _shifted(bits, 64 - POINT_BITS)
 
 
 # PyTorch has no arithmetic on uint64. Signed sums and products wrap to the same bits.

@@ -9,7 +9,7 @@ from bench.core.errors import NumericalError
 from bench.models.model import Schedule
 from bench.models.pytorch.devices import upload
 from bench.models.pytorch.loss import Loss
-from bench.models.pytorch.sampling import Sampler
+from bench.models.pytorch.sampling import sampler_of
 
 _MOMENTUM, _MEMORY = 0.9, 0.99
 
@@ -22,7 +22,7 @@ def descend(loss: Loss, theta: Tensor, schedule: Schedule) -> None:
     """
     model, data, device = loss.model, loss.graph.data, loss.graph.device
     options = model.options
-    sampler = Sampler(data, device)
+    sampler = sampler_of(model)(data, device)
     active = upload((data.user_degrees > 0).astype("float32"), device)[:, None]
     adam = Adam(theta, options.epsilon)
     for epoch in range(schedule.start, schedule.stop):

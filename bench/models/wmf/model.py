@@ -17,6 +17,7 @@ class WMF(IterativeModel[WMFOptions]):
     name = "wmf"
     label = "WMF"
     Options = WMFOptions
+    supports_id_draws = True
 
     @property
     def dim(self) -> int:
@@ -31,8 +32,8 @@ class WMF(IterativeModel[WMFOptions]):
 
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
         if start is None:
-            users = self.initial_users(np.arange(data.n_users))
-            items = self._initial("items", np.arange(data.n_items))
+            users = self.initial_users(self.subjects(data.user_ids))
+            items = self._initial("items", self.subjects(data.item_ids))
         else:
             users, items = start.vectors()
         if len(data) and schedule.stop > schedule.start:
