@@ -16,14 +16,12 @@ from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
 from bench.models.svd.matrices import (
-    Matrix,
     change,
     corrected_means,
-    sparse_matrix,
     training_matrix,
 )
 from bench.models.svd.model import Svd, SvdFactors
-from bench.models.svd.solvers import downdate, refine
+from bench.models.svd.solvers import downdate, perturbed, refine
 from bench.unlearning.look import Look
 from bench.unlearning.method import Method
 
@@ -38,7 +36,7 @@ class SvdPerturbOptions:
     sweeps: int = option(
         2, "multiplications of the item basis by MᵀM", at_least=1, tune=(1, 2, 3, 4)
     )
-    noise_mean: float = option(0.0, "mean of the Gaussian noise on the forgotten cells")
+    noise_mean: float = option(0.0, "mean of the Gaussian noise on every cell")
     noise_std: float = option(0.0, "standard deviation of that noise", at_least=0)
     feedback: Literal["implicit", "explicit"] | None = option(None, "sets svd.feedback")
     rank: int | None = option(None, "sets svd.rank", at_least=1)
@@ -64,25 +62,34 @@ class SvdPerturb(Method[SvdPerturbOptions]):
             raise Unsupported(f"{self.name} needs the model svd, not {self.model.name}")
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
-        if not isinstance(fitted, SvdFactors):
+        if not isinstance(fitted, SvdFactors) or not isinstance(self.model, Svd):
             raise Unsupported(f"{self.name} needs a state of the model svd")
         if not len(request):
             return fitted
-        means = None if fitted.means is None else corrected_means(request, fitted.means)
+        unrated = self.model.options.unrated
+        means = None if fitted.means is None else corrected_means(request, fitted.means, unrated)
         if self.options.mode == "downdate":
-            solve, matrix = downdate, change(request, fitted.means)
+            solve, matrix = downdate, change(request, fitted.means, unrated)
         else:
             solve, matrix = refine, training_matrix(retained, means)
-        triplets = solve(fitted.triplets, self._noisy(matrix, request.pairs), self.options.sweeps)
+        triplets = solve(fitted.triplets, matrix, self.options.sweeps)
         # A whole user's row can cancel exactly. Its rounding errors would be ranked as scores.
         gone = request.emptied_users
         before, after = (np.abs(t.left[gone]).max(axis=1) for t in (fitted.triplets, triplets))
         triplets.left[gone[after < _ROUNDING * before]] = 0
-        return SvdFactors(triplets, fitted.rank, means)
+        return self.add_noise(SvdFactors(triplets, fitted.rank, means), request, retained)
 
-    def _noisy(self, matrix: Matrix, pairs: Interactions) -> Matrix:
+    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        """Add noise to every cell, projected on the item vectors so that nothing is dense.
+
+        Noise on the forgotten cells alone would mark them, so it ignores which they are.
+        """
         mean, std = self.options.noise_mean, self.options.noise_std
-        if not (mean or std):
-            return matrix
-        draws = hashing.normal(hashing.key(self.seed, "svd noise"), pairs.users, pairs.items)
-        return matrix.plus_sparse(sparse_matrix(pairs, mean + std * draws))
+        if not (mean or std) or not isinstance(fitted, SvdFactors):
+            return fitted
+        # V is orthonormal, so independent normal cells project to independent normal entries.
+        right = fitted.triplets.right
+        purpose = hashing.key(self.seed, "svd noise", len(retained))  # New draws for each request.
+        draws = hashing.normal(purpose, retained.user_ids.keys[:, None], np.arange(right.shape[1]))
+        triplets = perturbed(fitted.triplets, mean * right.sum(axis=0) + std * draws)
+        return SvdFactors(triplets, fitted.rank, fitted.means)

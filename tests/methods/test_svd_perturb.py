@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from bench import hashing
+import bench
 from bench.core.errors import InputError
 from bench.data.dataset import Folders
 from bench.data.interactions import Interactions
@@ -28,12 +28,12 @@ def ratings(users=90, items=50):
     return Interactions.from_rows(rows, columns, users, items, stars)
 
 
-def filled(data, feedback):
+def filled(data, feedback, unrated="mean"):
     matrix = np.zeros((data.n_users, data.n_items))
     if feedback == "explicit":
         for item in range(data.n_items):
             own = data.ratings[data.items == item]
-            matrix[:, item] = own.mean() if len(own) else data.ratings.mean()
+            matrix[:, item] = own.mean() if len(own) else data.ratings.mean() * (unrated == "mean")
     matrix[data.users, data.items] = data.ratings if feedback == "explicit" else 1
     return matrix
 
@@ -47,8 +47,10 @@ def scores(fitted):
     return fitted.scores(np.arange(fitted.shape[0]))
 
 
-def method(feedback, rank=4, spare=10, seed=100, **options):
-    return SvdPerturb(Svd(SvdOptions(rank, feedback, spare), seed), SvdPerturbOptions(**options))
+def method(feedback, rank=4, spare=10, seed=100, unrated="mean", **options):
+    return SvdPerturb(
+        Svd(SvdOptions(rank, feedback, spare, unrated), seed), SvdPerturbOptions(**options)
+    )
 
 
 def request_of(train, kind):
@@ -152,15 +154,70 @@ def test_an_empty_request_changes_nothing_even_with_noise(feedback, mode):
     assert served(unlearner, Request(train, np.array([], int)), fitted) is fitted
 
 
+@either_mode
+@any_request
+def test_unrated_items_can_be_filled_with_zero(mode, kind):
+    request = request_of(ratings(90, 20), kind)
+    unlearner = method("explicit", spare=100, mode=mode, unrated="zero")
+    states = unlearner.fit(request.train), served(unlearner, request)
+    for fitted, data in zip(states, (request.train, request.retained()), strict=True):
+        expected = best(filled(data, "explicit", "zero"), 4)
+        np.testing.assert_allclose(scores(fitted), expected, atol=1e-9)
+
+
+def test_a_plain_sweep_gives_the_papers_mae_with_zeros(real_data):
+    table = bench.compare(
+        "ml-100k",
+        method="original",
+        model="svd",
+        svd={"feedback": "explicit", "unrated": ["zero", "mean"]},
+        data_dir=str(real_data("ml-100k")),
+        **{"ml-100k.fold": 2},
+    ).query("method == 'original'")
+    maes = dict(zip(table["svd.unrated"], table["mae"].round(4), strict=True))
+    assert maes == {"zero": 0.7769, "mean": 0.7784}
+
+
 @either_feedback
 @either_mode
-def test_noise_is_hashed_and_lands_on_the_forgotten_cells(feedback, mode):
-    request = request_of(ratings(90, 20), "pairs")
-    cells = request.pairs.users, request.pairs.items
-    expected = filled(request.retained(), feedback)
-    expected[cells] += 0.5 + 2 * hashing.normal(hashing.key(7, "svd noise"), *cells)
-    noisy = method(feedback, spare=100, seed=7, mode=mode, noise_mean=0.5, noise_std=2)
-    np.testing.assert_allclose(scores(served(noisy, request)), best(expected, 4), atol=1e-9)
+def test_noise_is_normal_on_every_cell_and_repeats(feedback, mode):
+    request = request_of(ratings(600, 20), "pairs")
+    noisy = method(feedback, spare=100, mode=mode, noise_mean=0.5, noise_std=2)
+    whole = served(noisy, request).triplets
+    noise = whole.left @ whole.right.T - filled(request.retained(), feedback)
+    assert noise.mean() == pytest.approx(0.5, abs=0.06)
+    np.testing.assert_allclose(np.cov(noise.T), 4 * np.eye(20), atol=0.9)
+    np.testing.assert_equal(served(noisy, request).triplets.left, whole.left)
+
+
+@either_feedback
+@either_mode
+@pytest.mark.parametrize("noise", [{"noise_mean": 1}, {"noise_mean": -1}, {"noise_std": 1}])
+def test_noise_does_not_mark_a_forgotten_users_items(feedback, mode, noise):
+    """The noisy state follows from the quiet one, whatever the request was."""
+    train = ratings()
+    request, unlearner = request_of(train, "users"), method(feedback, mode=mode, **noise)
+    quiet, noisy = served(method(feedback, mode=mode), request), served(unlearner, request)
+    blind = unlearner.add_noise(quiet, request_of(train, "pairs"), request.retained())
+    np.testing.assert_equal(blind.arrays(), noisy.arrays())
+    assert np.abs(scores(noisy) - scores(quiet))[2].max() > 0.1
+
+
+@either_feedback
+@pytest.mark.parametrize("n_items", [45, 9])
+def test_selected_rows_keep_their_scores_and_serve_a_further_request(feedback, n_items):
+    train, unlearner = ratings(), method(feedback, mode="refine", sweeps=30)
+    fitted, users, items = unlearner.fit(train), np.arange(3, 90), np.arange(n_items)
+    part = unlearner.model.select_rows(fitted, users, items)
+    np.testing.assert_allclose(scores(part), scores(fitted)[3:, :n_items], atol=1e-12)
+    kept = train.take((train.users >= 3) & (train.items < n_items))
+    kept = Interactions.from_rows(kept.users - 3, kept.items, 87, n_items, kept.ratings)
+    if feedback == "implicit":
+        request = request_of(kept, "pairs")
+        expected = best(filled(request.retained(), feedback), 4)
+        np.testing.assert_allclose(scores(served(unlearner, request, part)), expected, atol=1e-6)
+    else:
+        np.testing.assert_equal(part.means, fitted.means[:n_items])
 
 
 @either_feedback

@@ -1,7 +1,7 @@
 """The training matrix and its change under a request, as operators that are never made dense."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
@@ -11,6 +11,8 @@ from bench.data.interactions import Interactions
 from bench.data.request import Request
 
 Sparse: TypeAlias = "csr_array[Any] | csc_array[Any]"
+#: What fills an item that has no rating: the mean of all ratings, or 0.
+Unrated: TypeAlias = Literal["mean", "zero"]
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,10 @@ def sparse_matrix(pairs: Interactions, values: Floats) -> "csr_array[Any]":
     return csr_array((values, pairs.items, starts), shape=(pairs.n_users, pairs.n_items))
 
 
-def item_means(data: Interactions) -> Floats:
-    """Each item's mean rating; the mean of all ratings for an item that has none."""
+def item_means(data: Interactions, unrated: Unrated = "mean") -> Floats:
+    """Each item's mean rating. `unrated` says what an item without ratings gets."""
     counts = np.bincount(data.items, minlength=data.n_items)
-    return _means(np.bincount(data.items, _ratings(data), data.n_items), counts)
+    return _means(np.bincount(data.items, _ratings(data), data.n_items), counts, unrated)
 
 
 def training_matrix(data: Interactions, means: Floats | None) -> Matrix:
@@ -89,19 +91,19 @@ def training_matrix(data: Interactions, means: Floats | None) -> Matrix:
     return Matrix.filled(sparse_matrix(data, values), means)
 
 
-def corrected_means(request: Request, means: Floats) -> Floats:
+def corrected_means(request: Request, means: Floats, unrated: Unrated = "mean") -> Floats:
     """`item_means` of the retained data, from those before the request and its ratings alone."""
     gone, counts = request.pairs, request.train.item_degrees
     sums = means * counts - np.bincount(gone.items, _ratings(gone), gone.n_items)
-    return _means(sums, counts - np.bincount(gone.items, minlength=gone.n_items))
+    return _means(sums, counts - np.bincount(gone.items, minlength=gone.n_items), unrated)
 
 
-def change(request: Request, means: Floats | None) -> Matrix:
+def change(request: Request, means: Floats | None, unrated: Unrated = "mean") -> Matrix:
     """The training matrix after the request minus the one before, whose fill is `means`."""
     gone, train = request.pairs, request.train
     if means is None:
         return Matrix.filled(sparse_matrix(gone, np.full(len(gone), -1.0)), None)
-    shift = corrected_means(request, means) - means
+    shift = corrected_means(request, means, unrated) - means
     # The whole column of a touched item shifts with its mean, so its ratings shift back.
     touched = np.unique(gone.items)
     raters = train.of_items(touched)
@@ -116,9 +118,9 @@ def change(request: Request, means: Floats | None) -> Matrix:
     return Matrix.filled(csc_array(columns, shape=(train.n_users, train.n_items)).tocsr(), shift)
 
 
-def _means(sums: Array, counts: Array) -> Floats:
+def _means(sums: Array, counts: Array, unrated: Unrated) -> Floats:
     rated = counts > 0
-    overall = sums[rated].sum() / max(1, counts.sum())
+    overall = sums[rated].sum() / max(1, counts.sum()) if unrated == "mean" else 0.0
     means: Floats = np.where(rated, sums / np.maximum(counts, 1), overall)
     return means
 

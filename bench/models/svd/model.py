@@ -5,14 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from bench.core.arrays import Arrays, Floats, frozen
+from bench.core.arrays import Arrays, Floats, Ints, frozen
 from bench.core.errors import InputError
 from bench.core.options import option
 from bench.data.interactions import Interactions
-from bench.models.fitted import Factors, require_finite
+from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.model import Model
 from bench.models.svd.matrices import item_means, training_matrix
-from bench.models.svd.solvers import Triplets, converged
+from bench.models.svd.solvers import Triplets, converged, restricted
 
 DEFAULT_RANKS = {"implicit": 32, "explicit": 13}
 
@@ -82,13 +82,18 @@ class Svd(Model[SvdOptions]):
 
     def fit(self, train: Interactions) -> SvdFactors:
         self.check(train)
-        means = item_means(train) if self.explicit else None
+        means = item_means(train, self.options.unrated) if self.explicit else None
         triplets = converged(training_matrix(train, means), self._triplets(train), self.seed)
         return SvdFactors(triplets, self.rank, means)
 
     def restore(self, arrays: Arrays) -> SvdFactors:
         triplets = Triplets(arrays["left"], arrays["values"], arrays["right"])
         return SvdFactors(triplets, self.rank, arrays.get("means"))
+
+    def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> SvdFactors:
+        whole = self.restore(fitted.arrays())
+        means = None if whole.means is None else whole.means[items]
+        return SvdFactors(restricted(whole.triplets, self.rank, users, items), self.rank, means)
 
     def _triplets(self, train: Interactions) -> int:
         return min(self.rank + self.options.spare, train.n_users, train.n_items)

@@ -9,7 +9,7 @@ import scipy.linalg
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from bench.core import hashing
-from bench.core.arrays import Floats
+from bench.core.arrays import Floats, Ints
 from bench.core.errors import NumericalError
 from bench.models.svd.matrices import Matrix
 
@@ -66,6 +66,23 @@ def refine(old: Triplets, matrix: Matrix, sweeps: int) -> Triplets:
         basis = np.hstack([basis, block])
         images.append(matrix.times(block))
     return _ritz(np.hstack(images), basis, len(old.values))
+
+
+def perturbed(old: Triplets, noise: Floats) -> Triplets:
+    """The triplets of (U Σ + `noise`) Vᵀ, where `noise` has the shape of U."""
+    return _ritz(old.left + noise, old.right, len(old.values))
+
+
+def restricted(old: Triplets, rank: int, rows: Ints, columns: Ints) -> Triplets:
+    """Only these rows and columns, with V orthonormal again.
+
+    The first `rank` triplets give the same entries as before. To that end U is left only nearly
+    orthogonal, which neither `downdate` nor `refine` relies on.
+    """
+    basis, factor = np.linalg.qr(old.right[columns])
+    factor[:rank, rank:] = 0
+    left = old.left[rows] @ factor.T
+    return Triplets(left, np.linalg.norm(left, axis=0), basis)
 
 
 def _leading_right_vectors(matrix: Matrix, count: int, seed: int) -> Floats:
