@@ -30,6 +30,7 @@ class Finetune(EditingMethod[FinetuneOptions]):
     label = "Fine-tune"
     look = Look("#882255", ">", "----")
     Options = FinetuneOptions
+    step_advice = "Lower {name}.rate."
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         total = max(self.iterative.epochs, self.options.epochs)

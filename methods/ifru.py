@@ -17,7 +17,7 @@ from bench.data.request import Request
 from bench.models.fitted import Fitted
 from bench.unlearning.influence import damped, sampled_hessian
 from bench.unlearning.look import Look
-from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
+from bench.unlearning.method import EditingMethod, EditOptions
 from bench.unlearning.solver import conjugate_gradient
 
 
@@ -48,6 +48,7 @@ class IFRU(EditingMethod[IfruOptions]):
     label = "IFRU"
     look = Look("#44AA99", "p", "..", "--")
     Options = IfruOptions
+    step_advice = "Raise {name}.damping."
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         model, options, train = self.iterative, self.options, request.train
@@ -70,7 +71,6 @@ class IFRU(EditingMethod[IfruOptions]):
             damped(hessian, damping), gradient, inverse, options.iterations
         )
         step = np.float32(options.step) * solution.step
-        require_sound_step(theta, step, "Raise ifru.damping.")
         unlearned = model.with_parameters(theta + step, retained)
         return unlearned.noting(**solution.notes, rows_moved=len(nodes))
 

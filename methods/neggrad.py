@@ -12,7 +12,7 @@ from bench.kernels.sampling import sample_pairs
 from bench.models.fitted import Fitted
 from bench.unlearning.influence import clipped
 from bench.unlearning.look import Look
-from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
+from bench.unlearning.method import EditingMethod, EditOptions
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,13 @@ class NegGrad(EditingMethod[NegGradOptions]):
     label = "NegGrad+"
     look = Look("#999933", "X", "\\\\", "-.")
     Options = NegGradOptions
+    step_advice = "Lower {name}.learning_rate."
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         model, options, size = self.iterative, self.options, len(request)
-        start = model.parameters(fitted)
-        theta, before, after = (
-            start.copy(),
-            model.objective(request.train),
-            model.objective(retained),
-        )
-        tables = model.tables(start, retained)
+        theta = model.parameters(fitted)
+        before, after = model.objective(request.train), model.objective(retained)
+        tables = model.tables(theta, retained)
         limits = [options.clip * np.sqrt(np.einsum("nd,nd->", t, t) / len(t)) for t in tables]
         for step in range(options.steps):
             key = hashing.key(self.seed, "neggrad", step)
@@ -69,5 +66,4 @@ class NegGrad(EditingMethod[NegGradOptions]):
             for rows, limit in zip(model.tables(uphill, retained), limits, strict=True):
                 rows[:] = clipped(rows, limit)
             theta += uphill
-        require_sound_step(start, theta - start, "Lower neggrad.learning_rate.")
         return model.with_parameters(theta, retained)

@@ -19,7 +19,7 @@ from bench.models.fitted import Fitted
 from bench.models.objective import Curvature
 from bench.unlearning.influence import clipped
 from bench.unlearning.look import Look
-from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
+from bench.unlearning.method import EditingMethod, EditOptions
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class SCIF(EditingMethod[ScifOptions]):
     label = "SCIF"
     look = Look("#AA4499", "P", "||", "-.")
     Options = ScifOptions
+    step_advice = "Raise {name}.damping."
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         model, options, train = self.iterative, self.options, request.train
@@ -54,7 +55,6 @@ class SCIF(EditingMethod[ScifOptions]):
         # A neutral user is at most their own length away; the linear step can go far beyond.
         lengths = np.linalg.norm(model.tables(theta, train)[0][users], axis=1)
         step = options.step * clipped(self._solve(hessian, gradient, users, train), lengths)
-        require_sound_step(theta, step, "Raise scif.damping.")
         model.tables(theta, train)[0][users] += step
         return model.with_parameters(theta, retained)
 

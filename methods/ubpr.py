@@ -21,7 +21,7 @@ from bench.models.fitted import Fitted
 from bench.models.objective import Curvature, Objective
 from bench.unlearning.influence import damped, sampled_hessian
 from bench.unlearning.look import Look
-from bench.unlearning.method import EditingMethod, EditOptions, require_sound_step
+from bench.unlearning.method import EditingMethod, EditOptions
 from bench.unlearning.solver import conjugate_gradient
 
 
@@ -57,6 +57,7 @@ class UBPR(EditingMethod[UbprOptions]):
     label = "UBPR"
     look = Look("#E69F00", "o", "xx")
     Options = UbprOptions
+    step_advice = "Raise {name}.damping."
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         theta = self.iterative.parameters(fitted)
@@ -67,7 +68,6 @@ class UBPR(EditingMethod[UbprOptions]):
             batch = request.train.take(request.positions[start : start + size])
             step, notes = self._step(theta, self.iterative.objective(data), batch)
             step *= np.float32(self.options.step)
-            require_sound_step(theta, step, f"Raise {self.name}.damping.")
             theta += step
             solves.append(notes)
         worst = max(solves, key=lambda notes: notes.get("residual", 0))

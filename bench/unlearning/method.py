@@ -4,10 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar
 
-import numpy as np
-
-from bench.core.arrays import Arrays, Floats
-from bench.core.errors import NumericalError, Unsupported
+from bench.core.arrays import Arrays
+from bench.core.errors import Unsupported
 from bench.core.options import option
 from bench.core.plugin import OptionsT, Plugin
 from bench.data.compaction import Compaction
@@ -15,6 +13,8 @@ from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
 from bench.models.model import IterativeModel, Model
+from bench.unlearning.guard import require_sound_edit
+from bench.unlearning.guard import require_sound_step as require_sound_step
 from bench.unlearning.look import Look
 
 #: `original`, `twin` and `reseed` are baselines, and a `control` is known not to forget:
@@ -144,9 +144,15 @@ EditOptionsT = TypeVar("EditOptionsT", bound=EditOptions)
 
 
 class EditingMethod(Method[EditOptionsT]):
-    """A method that changes a trained model's parameters. All get the same reset of users."""
+    """A method that changes a trained model's parameters. All get the same reset of users.
+
+    An edit that is not finite, or that moves a parameter by more than twice the model's largest,
+    raises `NumericalError`.
+    """
 
     Options: ClassVar[type[Any]] = EditOptions
+    #: What that error tells the user to do. `{name}` stands for the method's name.
+    step_advice: ClassVar[str] = ""
 
     @abstractmethod
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
@@ -159,21 +165,9 @@ class EditingMethod(Method[EditOptionsT]):
         if not len(request):
             return fitted
         edited = self.edit(fitted, request, retained)
+        advice = self.step_advice.replace("{name}", self.name)
+        require_sound_edit(fitted, edited, request.pairs, advice)
         if not self.options.reset_empty_users or not len(users := request.emptied_users):
             return edited
         reset = self.iterative.reset_users(edited, users, retained)
         return reset.noting(**edited.notes, users_reset=len(users))
-
-
-def require_sound_step(theta: Floats, step: Floats, advice: str) -> None:
-    """Refuse a step that is not finite, or would plainly wreck the model.
-
-    Forgetting anything at most takes parameters back towards their start, so no sound step moves
-    a parameter by more than twice the largest one.
-    """
-    largest, moved = (float(np.maximum(a.max(), -a.min())) for a in (theta, step))
-    if not moved <= 2 * largest:
-        raise NumericalError(
-            f"The step would move a parameter by {moved:.3g}, in a model whose largest is "
-            f"{largest:.3g}. {advice}"
-        )

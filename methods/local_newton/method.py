@@ -7,7 +7,8 @@ and B the row's own Gauss-Newton block on the retained data, each row moves by
     gain · (B + ridge + damping)⁻¹ g.
 
 The damping stands for training having stopped after finitely many steps, and the gain for the
-other rows giving way. A row that moves far is re-linearised.
+other rows giving way. A row that moves far is re-linearised. dense.py treats the user who has
+most of the catalogue.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from bench.core.errors import Unsupported
 from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.models.fitted import Fitted, require_finite
+from bench.models.fitted import Fitted
 from bench.models.patched import Patched, tables_of
 from bench.unlearning.look import Look
 from bench.unlearning.method import EditingMethod, EditOptions
@@ -54,6 +55,7 @@ class LocalNewton(EditingMethod[LocalNewtonOptions]):
     look = Look("#332288", "*", "++++")
     remark = "our own method"
     Options = LocalNewtonOptions
+    step_advice = "Raise {name}.user_damping and {name}.item_damping."
 
     def check(self, train: Interactions) -> None:
         self._reg(train)
@@ -77,7 +79,6 @@ class LocalNewton(EditingMethod[LocalNewtonOptions]):
             key,
             numba.get_num_threads(),
         )
-        require_finite("The step", new_users, new_items, advice="Raise the dampings.")
         dim = users.base.shape[1]
         return Patched(
             users.with_rows(forgotten.users, new_users[:, :dim]),

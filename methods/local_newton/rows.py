@@ -13,14 +13,15 @@ from bench.kernels.draws import below, mix
 from bench.kernels.simd import LANES, add_scaled, dot, load, splat, store
 from bench.models.patched import PatchedTable
 
+from .dense import DENSE, pull_released, sample_leavers, sample_released
+from .fetching import AHEAD, fetch, fetch_all
 from .search import contains
-from .step import FAR, Sample, Side, clear, new_sample, solve, whole_lanes
+from .step import FAR, Sample, Side, add_forces, clear, new_sample, solve, whole_lanes
 
 #: The share of the pool that is drawn uniformly; the rest is drawn by popularity.
 _UNIFORM = 0.25
-#: An item row that moves far uses this many times as many samples.
+#: A dense user, and an item row that moves far, use this many times as many samples.
 _MORE = 8
-_AHEAD = 6
 
 
 class Graph(NamedTuple):
@@ -86,7 +87,8 @@ def move_rows(
     new_users = np.empty((len(forgotten.users), width), np.float32)
     new_items = np.empty((len(forgotten.items), width), np.float32)
     # For each pair, its gradient on the item's row: [0] × the user's vector + [1] × the item's.
-    pulls = np.empty((len(forgotten.pair_users), 2), np.float32)
+    # For a dense user's pair, [2] and [3] are the weight and the margin of its released triples.
+    pulls = np.zeros((len(forgotten.pair_users), 4), np.float32)
     lanes = min(threads, len(new_users))
     for lane in prange(lanes):
         rows = np.arange(np.int64(lane), len(new_users), lanes)
@@ -96,28 +98,6 @@ def move_rows(
         rows = np.arange(np.int64(lane), len(new_items), lanes)
         _move_items(rows, users, items, graph, forgotten, item_side, key, pulls, new_items)
     return new_users, new_items
-
-
-@inlined
-def _fetch(table: PatchedTable, row: int, into: Floats, place: int) -> None:
-    """Copy a row of the table. The padding of `into` is left as it is."""
-    slot, dim, at = table.slots[row], table.base.shape[1], place * into.shape[1]
-    source, start = (table.base, row * dim) if slot < 0 else (table.changed, slot * dim)
-    for chunk in range(dim // LANES):
-        store(into, at + chunk * LANES, load(source, start + chunk * LANES))
-    for column in range(dim // LANES * LANES, dim):
-        into[place, column] = source[start // dim, column]
-
-
-@inlined
-def _fetch_all(table: PatchedTable, rows: Ints, count: int, into: Floats) -> None:
-    """Copy many rows, each asked for some time before it is needed."""
-    dim = table.base.shape[1]
-    for at in range(-_AHEAD, count):
-        if at + _AHEAD < count:
-            simd.prefetch_row(table.base, rows[at + _AHEAD] * dim, dim)
-        if at >= 0:
-            _fetch(table, rows[at], into, at)
 
 
 @inlined
@@ -155,7 +135,7 @@ def draw_pool(items: PatchedTable, starts: Ints, size: int, key: np.uint64) -> P
         if pool.places[item] == room:
             pool.places[item] = count
             pool.weights[count] = max(1.0, spacing / (starts[item + 1] - starts[item] + floor))
-            _fetch(items, item, pool.vectors, count)
+            fetch(items, item, pool.vectors, count)
             count += 1
     return Pool(pool.vectors[: whole_lanes(count)], pool.weights, pool.places)
 
@@ -174,7 +154,7 @@ def _move_users(
     moved: Floats,
 ) -> None:
     width, size = moved.shape[1], len(pool.vectors)
-    sample = new_sample(side.samples, width)
+    usual = new_sample(side.samples, width)
     kept, chosen = new_sample(side.samples, width), np.empty(side.samples, np.int64)
     rows = np.zeros((3, width), np.float32)  # The user, the gradient, and one item.
     numbers = np.zeros((3, len(pool.weights) + LANES), np.float32)
@@ -183,7 +163,7 @@ def _move_users(
         user = forgotten.users[row]
         first, last = forgotten.user_starts[row], forgotten.user_starts[row + 1]
         own = graph.items[graph.user_starts[user] : graph.user_starts[user + 1]]
-        _fetch(users, user, rows, 0)
+        fetch(users, user, rows, 0)
         clear(rows, width, width)
 
         # The user's negatives: the pool without their own items.
@@ -202,7 +182,7 @@ def _move_users(
             if not contains(forgotten.pair_items, first, last, item, item):
                 chosen[n_kept] = item
                 n_kept += 1
-        _fetch_all(items, chosen, n_kept, kept.features)
+        fetch_all(items, chosen, n_kept, kept.features)
         retained = len(own) - (last - first)
         for place in range(n_kept):
             kept.margins[place] = dot(rows, 0, kept.features, place * width, width)
@@ -211,11 +191,13 @@ def _move_users(
 
         # Each retained positive now draws a forgotten item as its negative this often.
         released = retained / (len(items.base) - retained)
+        dense = len(own) > DENSE * len(items.base) and n_kept > 0
         for pair in range(first, last):
-            _fetch(items, forgotten.pair_items[pair], rows, 2)
+            fetch(items, forgotten.pair_items[pair], rows, 2)
             score = dot(rows, 0, rows, 2 * width, width)
-            lost = _add_forces(scores, free, size, score, -1.0, forces)
-            gained = _add_forces(kept.margins, kept.weights, n_kept, score, 1.0, kept.slopes)
+            lost, gained = add_forces(scores, free, size, score, -1.0, forces), 0.0
+            if not dense:
+                gained = add_forces(kept.margins, kept.weights, n_kept, score, 1.0, kept.slopes)
             pulls[pair, 0] = -(lost + released * gained)
             pulls[pair, 1] = side.reg * (had_negatives - released)
             add_scaled(rows, width, pulls[pair, 0], rows, 2 * width, width)
@@ -228,10 +210,24 @@ def _move_users(
                 rows, width, released * kept.slopes[place], kept.features, place * width, width
             )
 
-        count = 0
+        count, gone = 0, 1 - retained / len(own)
+        sample = new_sample(2 * _MORE * side.samples, width) if dense else usual
         if n_kept and had_negatives:
-            count = _pair_up(kept, n_kept, retained, pool, free, scores, forces, offset, sample)
-        solve(sample, count, rows, side.reg * retained, 1 - retained / len(own), side, moved, row)
+            wanted = _MORE * side.samples if dense else side.samples
+            count = _pair_up(
+                kept, n_kept, retained, pool, free, scores, forces, offset, wanted, sample
+            )
+        if dense:
+            # The share of the user's negatives that are now forgotten items.
+            share = (last - first) / (len(items.base) - retained) if had_negatives else 1.0
+            freed = forgotten.pair_items[first:last]
+            count = sample_released(
+                items, freed, kept, n_kept, retained, share, rows, count, sample
+            )
+            gone = max(gone, share)
+        solve(sample, count, rows, side.reg * retained, gone, side, moved, row)
+        if dense:
+            pull_released(items, freed, kept, n_kept, released, moved, row, pulls[first:last])
 
 
 @kernel
@@ -244,21 +240,6 @@ def _normalise(weights: Floats, size: int) -> bool:
 
 
 @kernel
-def _add_forces(
-    scores: Floats, weights: Floats, size: int, score: float, sign: float, forces: Floats
-) -> float:
-    """Add weight × σ(sign · (score − each score)) to `forces`, and give the sum."""
-    whole = splat(0)
-    for at in range(0, size, LANES):
-        force = simd.sigmoid_of_minus(splat(sign) * (load(scores, at) - splat(score)))
-        force = force * load(weights, at)
-        store(forces, at, load(forces, at) + force)
-        whole = whole + force
-    result: float = simd.total(whole)
-    return result
-
-
-@kernel
 def _pair_up(
     kept: Sample,
     n_kept: int,
@@ -268,13 +249,14 @@ def _pair_up(
     scores: Floats,
     chances: Floats,
     offset: float,
+    count: int,
     sample: Sample,
 ) -> int:
     """A user's triples: the positives in turn, with negatives drawn by how hard they are."""
-    size, (count, width) = len(pool.vectors), sample.features.shape
+    size, width = pool.vectors.shape
     clear(chances, 0, size)
     typical = _sum(kept.margins, n_kept) / n_kept
-    spacing = _add_forces(scores, free, size, typical - 1, -1.0, chances) / count
+    spacing = add_forces(scores, free, size, typical - 1, -1.0, chances) / count
     made, reached, positive = 0, 0.0, 0
     for place in range(size):
         reached += chances[place]
@@ -313,10 +295,12 @@ def _move_items(
         item = forgotten.items[row]
         pairs = forgotten.item_order[forgotten.item_starts[row] : forgotten.item_starts[row + 1]]
         leavers, bits = forgotten.pair_users[pairs], mix(mix(key, -3), item)
-        _fetch(items, item, rows, 0)
+        fetch(items, item, rows, 0)
         clear(rows, width, width)
+        released = 0.0
         for pair in pairs:
-            _fetch(users, forgotten.pair_users[pair], rows, 2)
+            released += pulls[pair, 2]
+            fetch(users, forgotten.pair_users[pair], rows, 2)
             add_scaled(rows, width, pulls[pair, 0], rows, 2 * width, width)
             add_scaled(rows, width, pulls[pair, 1], rows, 0, width)
 
@@ -324,7 +308,8 @@ def _move_items(
         holders = graph.item_order[graph.item_starts[item] : graph.item_starts[item + 1]]
         lost = len(pairs) / len(holders)
         effort = _MORE if lost >= FAR else 1
-        sample = usual if effort == 1 else new_sample(len(who), width)
+        plain = effort == 1 and not released
+        sample = usual if plain else new_sample(len(who) + side.samples, width)
         as_positive = min(effort * side.samples, 16 * len(holders))
         others, offset = effort * (side.samples // 2), _fraction(bits)
         stride = len(holders) / as_positive
@@ -352,10 +337,13 @@ def _move_items(
             who[count], partners[count] = user, partner
             sample.weights[count] = weight if positive else -weight
             count += valid
-        _fetch_all(users, who, count, sample.features)
+        fetch_all(users, who, count, sample.features)
         for at in range(count):
-            simd.prefetch_row(items.base, partners[min(at + _AHEAD, count - 1)] * dim, dim)
-            _fetch(items, partners[at], rows, 2)
+            simd.prefetch_row(items.base, partners[min(at + AHEAD, count - 1)] * dim, dim)
+            fetch(items, partners[at], rows, 2)
             ours = dot(sample.features, at * width, rows, 0, width)
             sample.margins[at] = ours - dot(sample.features, at * width, rows, 2 * width, width)
-        solve(sample, count, rows, side.reg * ridge, lost, side, moved, row)
+        if released:
+            weights, margins = pulls[:, 2][pairs], pulls[:, 3][pairs]
+            count = sample_leavers(users, leavers, weights, margins, side.samples, count, sample)
+        solve(sample, count, rows, side.reg * (ridge + released), lost, side, moved, row)

@@ -61,6 +61,21 @@ def _copy(into: Floats, at: int, source: Floats, start: int, size: int) -> None:
 
 
 @kernel
+def add_forces(
+    scores: Floats, weights: Floats, size: int, score: float, sign: float, forces: Floats
+) -> float:
+    """Add weight × σ(sign · (score − each score)) to `forces`, and give the sum."""
+    whole = splat(0)
+    for at in range(0, size, LANES):
+        force = simd.sigmoid_of_minus(splat(sign) * (load(scores, at) - splat(score)))
+        force = force * load(weights, at)
+        store(forces, at, load(forces, at) + force)
+        whole = whole + force
+    result: float = simd.total(whole)
+    return result
+
+
+@kernel
 def new_sample(capacity: int, width: int) -> Sample:
     numbers = np.zeros((4, whole_lanes(capacity)), np.float32)
     features, rows = np.zeros((capacity, width), np.float32), np.zeros((5, width), np.float32)

@@ -64,7 +64,7 @@ def test_every_method_conforms_on_other_models(name, model):
 
 def test_local_newton_conforms_on_bprs_pytorch_form():
     pytest.importorskip("torch")
-    check_method("local_newton", model="bpr_torch", model_options={"dim": 8, "epochs": 2})
+    check_method("local_newton", model="bpr_torch", model_options={"dim": 8, "epochs": 8})
 
 
 class Faulty(Method):

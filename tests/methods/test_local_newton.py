@@ -1,11 +1,17 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import numba
 import numpy as np
 import pytest
 from scipy.special import expit
 
+import bench
+from bench.data.dataset import Folders
 from bench.data.request import Request
 from bench.measures.gaps import centred, gap_closed
 from bench.models.patched import PatchedTable
+from bench.plugins.registry import Registry
 
 PLAIN = {"user_gain": 1.0, "item_gain": 1.0, "user_damping": 0.5, "item_damping": 0.5}
 
@@ -112,3 +118,25 @@ def test_a_patched_table_equals_a_plain_one_through_compaction():
         assert np.array_equal(table.whole(), plain)
         assert len(table.changed) <= 7
     assert (first.slots == -1).all()
+
+
+@pytest.mark.parametrize(("held", "forgotten"), [(150, 1), (150, 40), (146, 1), (120, 10)])
+def test_a_user_with_most_of_the_catalogue_comes_near_the_twin(medium, held, forgotten):
+    data = bench.load_data(Path(__file__).with_name("cases") / "hubuser.csv").interactions
+    hub = data.user_ids.rows(["999"], "user")
+    train = data.without(data.of_users(hub)[held:])
+    three = int(train.find(hub, train.item_ids.rows(["3"], "item"))[0])
+    request = Request(train, np.arange(three, three + forgotten))
+    case = SimpleNamespace(model=medium.model, fitted=medium.model.fit(train))
+    state = medium.make("local_newton").unlearn(case.fitted, request, request.retained())
+    assert (request.pairs.users == hub).all() and closed(case, state, request) > 0.5
+
+
+def test_it_comes_near_the_twin_on_jester(medium, real_data):
+    jester = Registry().load("dataset", "jester")()
+    data = jester.load(Folders.choose(data=real_data("jester"))).interactions
+    train = data.take(np.flatnonzero(data.users % 8 == 0))
+    request = Request(train, np.arange(500, len(train), 1000))
+    case = SimpleNamespace(model=medium.model, fitted=medium.model.fit(train))
+    state = medium.make("local_newton").unlearn(case.fitted, request, request.retained())
+    assert closed(case, state, request) > 0.6
