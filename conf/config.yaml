@@ -15,6 +15,8 @@ requests: 1
 seed: 0
 audit: basic
 device: cpu
+draws: rows
+tuned: false
 
 out: null
 threads: null

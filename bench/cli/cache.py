@@ -2,12 +2,14 @@
 
 import argparse
 import re
+from pathlib import Path
 from typing import get_args
 
 from bench.cli import console
 from bench.core.errors import InputError
 from bench.core.storage import kernel_folder
 from bench.data.dataset import Folders
+from bench.data.provenance import origin_notes
 from bench.runs import pruning
 
 _SECONDS = {"m": 60.0, "h": 3600.0, "d": 86400.0, "w": 7 * 86400.0}
@@ -26,6 +28,7 @@ def main(argv: list[str]) -> int:
     add("--older-than", metavar="AGE", help="prune, also what was not used for 12h, 30d, 2w, ...")
     add("--max-size", metavar="SIZE", help="prune to 500MB, 2GB, ..., the longest unused first")
     add("--all", action="store_true", help="prune everything")
+    add("--purge", metavar="FILE", type=Path, help="remove all that was made from this data file")
     add("--dry-run", action="store_true", help="say what would go, and remove nothing")
     args = parser.parse_args(argv)
     max_age = _quantity("--older-than", args.older_than, _SECONDS, "12h or 30d")
@@ -33,6 +36,7 @@ def main(argv: list[str]) -> int:
     cache, kernels = Folders.choose(cache=args.cache_dir).cache, kernel_folder()
     if args.cache_dir and not cache.is_dir():
         raise InputError(f"The cache folder {cache} does not exist.")
+    complete = _purge(cache, kernels, args.purge, args.dry_run) if args.purge else True
     if args.prune or args.all or max_age is not None or max_size is not None:
         held = pruning.entries(cache, kernels)
         _prune(held if args.all else pruning.surplus(held, max_age, max_size), args.dry_run)
@@ -42,14 +46,33 @@ def main(argv: list[str]) -> int:
         found = [entry for entry in held if entry.kind == kind]
         console.say(f"{kind:<10}{len(found):>6}{_size(found):>11}  {place}")
     console.say(f"{'total':<10}{len(held):>6}{_size(held):>11}")
-    return 0
+    return int(not complete)
 
 
-def _prune(chosen: list[pruning.Entry], dry_run: bool) -> None:
+def _purge(cache: Path, kernels: Path, source: Path, dry_run: bool) -> bool:
+    """Whether all of it went. The file itself may be gone or rewritten by now."""
+    held = pruning.entries(cache, kernels)
+    if not origin_notes(cache, source) and not source.expanduser().exists():
+        raise InputError(
+            f"{source} does not exist, and nothing in {cache} was made from that path."
+        )
+    chosen = pruning.made_from(held, cache, source)
+    complete = _prune([*chosen, *(entry for entry in held if entry.kind == "leftovers")], dry_run)
+    known = set(pruning.made_from(held, cache))
+    if others := [e for e in held if e.kind in ("models", "data") and e not in known]:
+        console.say(
+            f"{len(others)} entries name no data file: they come from generated data, from data "
+            "in memory, or from release 0.1.0. --all removes those too."
+        )
+    return complete
+
+
+def _prune(chosen: list[pruning.Entry], dry_run: bool) -> bool:
     gone = [entry for entry in chosen if dry_run or pruning.remove(entry)]
     verb = "Would remove" if dry_run else "Removed"
     busy = f" Kept {len(chosen) - len(gone)} in use." * (len(gone) < len(chosen))
     console.say(f"{verb} {len(gone)} of the entries, {_size(gone)}.{busy}")
+    return not busy
 
 
 def _quantity(flag: str, text: str | None, units: dict[str, float], example: str) -> float | None:

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import inspect
+import re
 from collections.abc import Iterable
 from typing import Any, Literal, get_origin, get_type_hints
 
@@ -24,13 +25,11 @@ def main(argv: list[str]) -> int:
     registry = Registry([f.strip(" '\"") for v in lists for f in v.strip("[]").split(",") if f])
     for name in [word for word in words if not word.startswith("plugins=")] or KINDS:
         kind = next((kind for kind in KINDS if canonical(name).removesuffix("s") == kind), None)
-        if kind:
+        if kind == "measure":
+            _print_measures(registry)
+        elif kind:
             console.say(f"{kind}=")
             _print_rows((entry.name, _summary(entry)) for entry in registry.entries(kind))
-        elif canonical(name) == "measures":
-            from bench.measures.findings import MeasureOptions
-
-            print_options("measures.", MeasureOptions)
         elif entry := registry.find(name):
             plugin = entry.load()
             console.say(f"{entry.kind}={entry.name}\n\n{inspect.getdoc(plugin)}\n")
@@ -53,6 +52,20 @@ def print_options(prefix: str, *kinds: type[Any]) -> None:
             default = field.default if made is dataclasses.MISSING else made()
             rows.append((f"{prefix}{field.name}={_written(default)}", doc))
     _print_rows(rows)
+
+
+def _print_measures(registry: Registry) -> None:
+    from bench.measures.findings import MeasureOptions
+
+    console.say("measures")
+    rows = [(entry.name, _summary(entry)) for entry in registry.entries("measure")]
+    try:
+        declared = [one for family in registry.families() for one in family.measures]
+        rows += {re.sub(r"@\d+", "@K", one.name): one.meaning for one in declared}.items()
+    except InputError as error:
+        console.warn(str(error))
+    _print_rows(rows)
+    print_options("measures.", MeasureOptions)
 
 
 def _written(value: Any) -> str:

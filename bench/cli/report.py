@@ -7,9 +7,9 @@ from bench.cli.console import say
 from bench.cli.summary import print_summary
 from bench.core.errors import InputError, unknown
 from bench.core.options import canonical
-from bench.measures.catalogue import MEASURES
 from bench.report.build import CURVES, write_report
 from bench.report.merging import load_folders, select
+from bench.runs.record import measures_of
 from bench.runs.store import Stored
 
 
@@ -37,8 +37,8 @@ def main(argv: list[str]) -> int:
     folders = [Path(word) for word in arguments.words if word not in filters]
     if not folders:
         raise InputError("Name at least one sweep's folder.")
-    curves = _curves(arguments.curves)
     stored = load_folders(folders)
+    curves = _curves(arguments.curves, stored)
     stored = Stored(select(stored.records, filters), stored.damaged)
     if arguments.out is None and (filters or len(folders) > 1):
         raise InputError(
@@ -54,8 +54,8 @@ def main(argv: list[str]) -> int:
     return int(bool(stored.damaged) or any(r.status == "failed" for r in stored.records))
 
 
-def _curves(text: str) -> list[str]:
-    known = {name.partition("@")[0] for name in MEASURES if "@" in name}
+def _curves(text: str, stored: Stored) -> list[str]:
+    known = {name.partition("@")[0] for name in measures_of(stored.records) if "@" in name}
     names = list(dict.fromkeys(canonical(word) for word in text.split(",") if word))
     for name in names:
         if name not in known:

@@ -13,7 +13,7 @@ from bench.report.markup import one_line
 from bench.report.merging import distinct
 from bench.report.numbers import shown
 from bench.report.problems import problems, tally
-from bench.report.verdicts import barred, quality_measure, verdict
+from bench.report.verdicts import barred, in_audit_order, quality_measure, verdict
 from bench.runs.store import Stored
 
 _COLUMNS = {
@@ -23,6 +23,8 @@ _COLUMNS = {
     "unlearn_seconds": "Unlearn\n(s)",
     "speedup": "Speed-up",
 }
+#: With the per-example audit, its AUC takes the place of the neighbour gap.
+_AUDITED = {"lira_auc": "Audit\nAUC"} | {k: v for k, v in _COLUMNS.items() if "neighbour" not in k}
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
@@ -52,16 +54,17 @@ def ruled_table() -> Table:
 
 def _print_group(scene: Scene, group: Group) -> None:
     seeds = max(len(series.runs) for series in group.series)
-    over = "one seed" if seeds == 1 else f"means over {seeds} seeds"
+    over = "one seed" if seeds == 1 else f"means over {seeds} seeds, median times"
     print_wrapped(f"{scene.title}, {group.ratio} ({over})")
     quality = quality_measure(group)
-    columns = {quality: MEASURES[quality].label, **_COLUMNS}
+    audited = any(series.values("lira_auc") for series in group.series)
+    columns = {quality: MEASURES[quality].label, **(_AUDITED if audited else _COLUMNS)}
     table = ruled_table()
     table.add_column("Method", overflow="fold")
     for heading in columns.values():
         table.add_column(heading, justify="right", no_wrap=True)
     notes, usual = caveats.Notes(), caveats.usual_machine(scene)
-    for series in group.series:
+    for series in in_audit_order(group):
         doubts = [*caveats.about_times(series, usual), *caveats.about_sampling(series)]
         doubts += [note for name in columns for note in caveats.about_coverage(series, name)]
         if barred(series):
@@ -75,7 +78,7 @@ def _print_group(scene: Scene, group: Group) -> None:
     for note in notes.lines:
         print_wrapped(note)
     say("")
-    judged = [series for series in group.series if series.role in ("method", "control")]
+    judged = [series for series in in_audit_order(group) if series.role in ("method", "control")]
     for series in judged:
         print_wrapped(f"{series.label}: {verdict(group, series)}")
     if judged:

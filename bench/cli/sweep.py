@@ -14,6 +14,7 @@ from bench.cli.composing import Sweep, compose_sweep
 from bench.cli.progress import SweepProgress, describe
 from bench.core.errors import InputError
 from bench.plugins.registry import Registry
+from bench.runs.audit_jobs import audit_work
 from bench.runs.config import Settings, flattened, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep
 from bench.runs.scenario import Workbench
@@ -112,12 +113,15 @@ def _folder(settings: Settings) -> Iterator[Path]:
 
 def _list_runs(sweep: Sweep) -> None:
     settings, progress = _settings(sweep), SweepProgress()
-    plan = plan_sweep(sweep.configs, _workbench(settings), launching.runs_here(sweep))
+    workbench = _workbench(settings)
+    plan = plan_sweep(sweep.configs, workbench, launching.runs_here(sweep))
     for line in plan.notes:
         progress.note(line)
     waiting = plan.runs
     if settings.out:
         waiting = missing_runs(plan, Store(Path(settings.out).expanduser()), progress)
+    if audit := audit_work(waiting, workbench):
+        progress.note(str(audit))
     missing = {run.id for run in waiting}
     options = [flattened(run.spec.options) for run in plan.runs]
     first: dict[str, object] = {}

@@ -4,7 +4,6 @@ import argparse
 import itertools
 import re
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 from omegaconf import OmegaConf
@@ -17,65 +16,101 @@ from bench.core.storage import write_text
 from bench.plugins.registry import Registry
 from bench.runs.config import Config, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep
+from bench.runs.presets import preset_path
 from bench.runs.scenario import Workbench
-from bench.runs.tuning import FIRST_SEED, QUANTITIES, Bound, Outcome, search_space, tune
+from bench.runs.tuning import (
+    FIRST_SEED,
+    PROTOCOL_GOAL,
+    PROTOCOL_MODELS,
+    PROTOCOL_SEEDS,
+    PROTOCOL_TRIALS,
+    QUANTITIES,
+    Bound,
+    Goal,
+    Trial,
+    search_space,
+    tune,
+)
+
+#: The flags that state a goal and a budget of the user's own.
+_OWN_GOAL = ("trials", "seeds", "maximise", "minimise", "quality", "min_speedup", "require")
 
 
 def main(argv: list[str]) -> int:
-    args = _parser().parse_intermixed_args(argv)
-    if args.trials < 1 or args.seeds < 1:
-        raise InputError("--trials and --seeds must be at least 1.")
+    parser = _parser()
+    args = parser.parse_intermixed_args(argv)
+    own = [flag for flag in _OWN_GOAL if getattr(args, flag) != parser.get_default(flag)]
     for line in args.overrides:
-        if canonical(line.lstrip("+").partition("=")[0]) in ("seed", "evaluate_on", "requests"):
+        key = canonical(line.lstrip("+").partition("=")[0])
+        if key in ("seed", "evaluate_on", "requests"):
             raise InputError(f"{line}: tuning uses validation data, seeds of its own and no queue.")
-    bounds = [Bound("ndcg_change", -args.quality, args.quality), *map(_bound, args.require)]
-    if args.min_speedup:
-        bounds.append(Bound("speedup", args.min_speedup))
-    maximise = [_quantity(name) for name in args.maximise.split(",")]
-
-    seeds = f"seed=range({FIRST_SEED},{FIRST_SEED + args.seeds})"
-    configs = compose_sweep([*args.overrides, seeds, "evaluate_on=valid"], True).configs
+    fixed_keys = ["evaluate_on=valid"]
+    if args.protocol:
+        if own:
+            flag = own[0].replace("_", "-")
+            raise InputError(f"--protocol is the same for every method, so it takes no --{flag}.")
+        goal, trials, seeds = PROTOCOL_GOAL, PROTOCOL_TRIALS, PROTOCOL_SEEDS
+        fixed_keys.append(f"measures.models={PROTOCOL_MODELS}")
+    else:
+        goal, trials, seeds = _goal(args), args.trials, args.seeds
+    fixed_keys.append(f"seed=range({FIRST_SEED},{FIRST_SEED + seeds})")
+    composed = compose_sweep([*args.overrides, *fixed_keys], True).configs
+    configs = [config | {"requests": 1, "tuned": False} for config in composed]
     settings = settings_of(configs)
     workbench = Workbench(Registry(settings.plugins), settings.folders)
-    method = workbench.registry.load(
-        "method", Config(configs[0], workbench.registry).choices.method
-    )
-    prefix = f"{canonical(method.name)}."
+    spec = Config(configs[0], workbench.registry).spec("leave_one")
+    prefix = f"{canonical(spec.method)}."
     fixed = [key.removeprefix(prefix) for key in configs[0] if key.startswith(prefix)]
-    for key in ("method", *(prefix + name for name in fixed)):
+    single = ["method", *(prefix + name for name in fixed), *["model", "dataset"] * args.protocol]
+    for key in single:
         if any(config.get(key) != configs[0].get(key) for config in configs):
             raise InputError(f"tune takes one value for {key}.")
-    space = search_space(method, fixed)
-    target = args.write or Path("experiment", f"tuned_{canonical(method.name)}.yaml")
-    if target.exists() and not args.write:
+    space = search_space(workbench.registry.load("method", spec.method), fixed)
+    usual = Path("experiment", f"tuned_{canonical(spec.method)}.yaml")
+    if args.protocol:
+        usual = preset_path(spec.method, spec.model, spec.dataset)
+    if (target := args.write or usual).exists() and not args.write:
         raise InputError(f"{target} exists. To replace it, name it with --write.")
-    runs = [run for run in plan_sweep(configs, workbench).runs if run.spec.method == method.name]
+    runs = plan_sweep(configs, workbench, baselines=False).runs
     if refused := [run.reason for run in runs if run.reason != NOT_RUN]:
         raise InputError(refused[0])
 
-    specs, numbers = [replace(run.spec, requests=1) for run in runs], itertools.count(1)
+    given, numbers = spec.section(spec.method), itertools.count(1)
 
-    def show(outcome: Outcome) -> None:
-        console.warn(f"[{next(numbers)}/{args.trials}] {_described(outcome)}")
+    def show(trial: Trial) -> None:
+        console.warn(f"[{next(numbers)}/{trials}] {_described(trial)}")
 
-    best = tune(specs, workbench, space, maximise, bounds, args.trials, settings.threads, show)
+    present = {name: given[name] for name in space}
+    best = tune(configs, workbench, present, space, goal, trials, settings.threads, show)
     if best.miss:
         console.say(
             f"No setting kept the bounds, so no preset is written. Nearest: {_described(best)}"
         )
         return 1
-    chosen = {name: specs[0].section(method.name)[name] for name in fixed} | best.options
-    preset = {"method": method.name, method.name: chosen}
+    preset = {"method": spec.method, spec.method: {k: given[k] for k in fixed} | best.options}
     if settings.plugins:
         preset["plugins"] = list(settings.plugins)
     command = " ".join(shlex.join(["python", "-m", "bench", "tune", *argv]).splitlines())
     header = f"# @package _global_\n# {command}\n# On validation data: {_figures(best)}\n"
     write_text(target, header + OmegaConf.to_yaml(preset))
     console.say(f"Best: {_described(best)}\nPreset: {target}")
-    if target.parent.name == "experiment":
+    if args.protocol and target == usual:
+        console.say("Use it: add tuned=true to a sweep in this folder.")
+    elif target.parent.name == "experiment":
         use = ["--config-dir", str(target.parent.parent), f"experiment={target.stem}"]
         console.say(f"Use it: python -m bench {shlex.join(use)}")
     return 0
+
+
+def _goal(args: argparse.Namespace) -> Goal:
+    if args.trials < 1 or args.seeds < 1:
+        raise InputError("--trials and --seeds must be at least 1.")
+    bounds = [Bound("ndcg_change", -args.quality, args.quality), *map(_bound, args.require)]
+    if args.min_speedup:
+        bounds.append(Bound("speedup", args.min_speedup))
+    if args.minimise:
+        return Goal(minimise=[_quantity(name) for name in args.minimise.split(",")], bounds=bounds)
+    return Goal(maximise=[_quantity(name) for name in args.maximise.split(",")], bounds=bounds)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -91,9 +126,15 @@ def _parser() -> argparse.ArgumentParser:
         metavar="key=value",
         help="as in a sweep; an option set here is fixed",
     )
+    add(
+        "--protocol",
+        action="store_true",
+        help="use the goal and the budget that all methods get, and write a preset for tuned=true",
+    )
     add("--trials", type=int, default=40, help="the budget (default: %(default)s)")
     add("--seeds", type=int, default=2, help=f"how many, from {FIRST_SEED} (default: %(default)s)")
     add("--maximise", default="twin_gap_closed,neighbour_gap_closed", help="the mean of these")
+    add("--minimise", help="instead, the mean of these, such as score_shift")
     add("--quality", type=float, default=0.01, help="NDCG@10 within this share of Retrain's")
     add("--min-speedup", type=float, help="the least speed-up over Retrain")
     add("--require", action="append", default=[], help="a bound such as 'influence_removed>=0.9'")
@@ -115,10 +156,10 @@ def _bound(text: str) -> Bound:
     return Bound(name, low=limit) if match[2] == ">" else Bound(name, high=limit)
 
 
-def _figures(outcome: Outcome) -> str:
-    return ", ".join(f"{name} {value:.3g}" for name, value in outcome.means.items()) or "failed"
+def _figures(trial: Trial) -> str:
+    return ", ".join(f"{name} {value:.3g}" for name, value in trial.means.items()) or "failed"
 
 
-def _described(outcome: Outcome) -> str:
-    options = " ".join(f"{name}={value}" for name, value in outcome.options.items())
-    return f"{options}: {_figures(outcome)}" + (" (out of bounds)" if outcome.miss else "")
+def _described(trial: Trial) -> str:
+    options = " ".join(f"{name}={value}" for name, value in trial.options.items())
+    return f"{options}: {_figures(trial)}" + (" (out of bounds)" if trial.miss else "")

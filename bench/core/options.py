@@ -149,6 +149,11 @@ def fields_of(options: Any) -> list[dataclasses.Field[Any]]:
     return [field for field in dataclasses.fields(options) if field.init]
 
 
+def search_ranges(options: Any) -> dict[str, Range | tuple[Any, ...]]:
+    """The range or the choices of each option that can be tuned."""
+    return {f.name: f.metadata["tune"] for f in fields_of(options) if f.metadata.get("tune")}
+
+
 def values_of(options: Any) -> dict[str, Any]:
     """The options as JSON values."""
     values = {field.name: getattr(options, field.name) for field in fields_of(options)}

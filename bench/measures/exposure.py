@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from bench.core.options import NoOptions
 from bench.data.interactions import Interactions
 from bench.data.request import Request, Targets
+from bench.measures.family import Measure, MeasuredRun, MeasureFamily
 from bench.measures.findings import Findings, MeasureOptions
 from bench.measures.ranks import affordable, rank
 from bench.models.fitted import Fitted
@@ -11,7 +13,46 @@ from bench.models.fitted import Fitted
 _TOP = 10
 
 
+class StillRecommended(MeasureFamily[NoOptions]):
+    """Whether the forgotten pairs, or a request's target items, reach the top 10."""
+
+    name = "exposure"
+    position = 90
+    measures = (
+        Measure(
+            "forgotten_in_top10",
+            "Forgotten in top 10",
+            "forgetting",
+            "twin",
+            "Share of the forgotten pairs in their user's top 10, with only retained pairs masked.",
+            counted_over="n_forget",
+        ),
+        Measure(
+            "target_rank",
+            "Target rank",
+            "forgetting",
+            "twin",
+            "Median rank of the pushed items over real users.",
+            least_tolerance=4,
+        ),
+        Measure(
+            "target_exposure",
+            "Target exposure",
+            "forgetting",
+            "twin",
+            "Share of users with a pushed or sensitive item in their top 10.",
+            counted_over="n_test",
+        ),
+    )
+
+    def measure(self, run: MeasuredRun, found: Findings) -> None:
+        exposure = Exposure(run.request, run.retained, run.selection.targets, run.seed, run.options)
+        exposure.measure(run.unlearned, found)
+
+
 class Exposure:
+    """The pairs whose ranks are taken for one request: the same for every method."""
+
     def __init__(
         self,
         request: Request,

@@ -1,18 +1,17 @@
 """Whether forgotten pairs are still preferred to items that their users never had."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import TypedDict, cast
 
 import numpy as np
-from scipy.special import expit
 
 from bench.core import hashing
 from bench.core.arrays import Floats, Ints
 from bench.core.errors import Unsupported
+from bench.core.options import NoOptions
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.kernels.negatives import draw_negatives
-from bench.measures.details import Embedding, Preference, UserPreference
+from bench.measures.family import Measure, MeasuredRun, MeasureFamily
 from bench.measures.findings import Findings, MeasureOptions
 from bench.measures.gaps import SAMPLE, sample_of
 from bench.models.fitted import Fitted
@@ -21,11 +20,70 @@ _LISTED_USERS = 10
 _POINTS = 30
 
 
+class Preference(TypedDict):
+    """PNPR of the requesting users' pairs of each kind; None where there are none."""
+
+    forgotten: float | None
+    retained: float | None
+    held_out: float | None
+
+
+class UserPreference(Preference):
+    user: str
+    n_forget: int
+
+
+class Embedding(TypedDict):
+    """Vectors for t-SNE. Row 0 is the user, then come the positives, then the negatives."""
+
+    user: str
+    #: Whether each positive was forgotten.
+    forgotten: list[bool]
+    before: list[list[float]]
+    after: list[list[float]]
+    #: Over this user's forgotten pairs.
+    pnpr_before: float | None
+    pnpr_after: float | None
+
+
+class StillPreferred(MeasureFamily[NoOptions]):
+    """Also writes the record's `pnpr`, `pnpr_users` and `embedding`."""
+
+    name = "preference"
+    position = 60
+    measures = (
+        # A ratio of exponentials magnifies a change in the scores, hence the wider tolerance.
+        Measure(
+            "pnpr",
+            "PNPR",
+            "forgetting",
+            "twin",
+            "Positive-negative preference ratio of the forgotten pairs: above 1 while they are "
+            "preferred to unseen items. Retrain's is 1 only when whole users go.",
+            tolerance=0.01,
+        ),
+        Measure(
+            "pair_auc",
+            "Pair AUC",
+            "forgetting",
+            "twin",
+            "How often a forgotten pair outscores an unseen item of the same user.",
+            counted_over="n_forget",
+        ),
+    )
+
+    def measure(self, run: MeasuredRun, found: Findings) -> None:
+        given = run.request, run.retained, run.test, run.seed, run.options
+        Preferences(*given, anonymous=run.anonymous).measure(run.original, run.unlearned, found)
+
+
 def pnpr(margins: Floats) -> float | None:
     """Σ σ(x) / Σ σ(−x) over triples, x = s(u, i) − s(u, j). The formula is ours.
 
     None without triples, or if every margin is so wide that the ratio overflows.
     """
+    from scipy.special import expit
+
     against = expit(-margins).sum()
     return None if against < 1e-300 else float(expit(margins).sum() / against)
 
@@ -44,6 +102,8 @@ class Triples:
 
     @classmethod
     def of(cls, pairs: Interactions, train: Interactions, seed: int) -> "Triples":
+        from bench.kernels.negatives import draw_negatives
+
         pairs = pairs.take(train.user_degrees[pairs.users] < train.n_items)
         count = int(np.clip(SAMPLE // max(1, len(pairs)), 4, 100))
         key = hashing.key(seed, "preference")
@@ -67,13 +127,17 @@ class Preferences:
         test: Interactions,
         seed: int,
         options: MeasureOptions,
+        anonymous: bool = False,
     ) -> None:
         train, self._lost = request.train, request.pairs.user_degrees
         requesters = np.flatnonzero(self._lost)
         self._listed = requesters[np.argsort(-self._lost[requesters], kind="stable")][
             :_LISTED_USERS
         ]
-        self._ids = train.user_ids
+        self._names = {
+            int(user): f"requester {number}" if anonymous else train.user_ids[user]
+            for number, user in enumerate(self._listed, 1)
+        }
 
         def triples(users: Ints) -> dict[str, Triples]:
             kinds = {
@@ -85,7 +149,10 @@ class Preferences:
 
         self._of_all, self._of_listed = triples(requesters), triples(np.sort(self._listed))
         named = options.tsne_user
-        self._user = int(self._listed[0] if named is None else self._ids.rows([named], "user")[0])
+        self._user = int(
+            self._listed[0] if named is None else train.user_ids.rows([named], "user")[0]
+        )
+        self._shown_name = self._names[self._user] if named is None else named
         shown = triples(np.array([self._user]))
         self._shown = shown["forgotten"]
         forgotten, kept = (
@@ -109,7 +176,7 @@ class Preferences:
             ratios = {
                 k: pnpr(x[self._of_listed[k].pairs.users == user]) for k, x in margins.items()
             }
-            row = {"user": self._ids[user], "n_forget": int(self._lost[user]), **ratios}
+            row = {"user": self._names[user], "n_forget": int(self._lost[user]), **ratios}
             found.details["pnpr_users"].append(cast(UserPreference, row))
         try:
             found.details["embedding"] = self._embedding(original, unlearned)
@@ -123,7 +190,7 @@ class Preferences:
             return [[float(f"{value:.4g}") for value in row] for row in rows.tolist()]
 
         return Embedding(
-            user=self._ids[self._user],
+            user=self._shown_name,
             forgotten=[at < self._n_forgotten for at in range(len(self._positives))],
             before=vectors(before),
             after=vectors(after),

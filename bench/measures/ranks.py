@@ -1,16 +1,14 @@
 """Where given items stand in a user's ranking, with ties counted as their expected value."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
 
 from bench.core import hashing
 from bench.core.arrays import Floats, Ints, frozen
 from bench.core.errors import NumericalError
 from bench.data.interactions import Interactions
-from bench.kernels.compiling import kernel
-from bench.kernels.draws import below, mix
 from bench.models.fitted import Fitted
 
 
@@ -38,19 +36,27 @@ class Ranks:
 
     def any_within(self, k: int) -> Floats:
         """Each user's chance to have one of their pairs in the top k."""
-        starts = self._starts
-        best = np.minimum.reduceat(self.above, starts)
-        leads = self.above == np.repeat(best, self.sizes)
-        wanted, tied = self.by_user(leads), np.maximum.reduceat(self.tied * leads, starts)
-        places = np.clip(k - best, 0, tied)
-        # The places go to tied items at random: a hypergeometric chance that none is wanted.
-        others = tied - wanted
-        left = np.maximum(others - places, 0)
-        miss = np.exp(
-            (gammaln(others + 1) - gammaln(left + 1))
-            - (gammaln(tied + 1) - gammaln(tied - places + 1))
-        )
-        return np.where(places > others, 1.0, 1 - miss)
+        return _chance_of_hit(k, *self._leaders)
+
+    def reciprocal_rank(self, k: int) -> Floats:
+        """Each user's expected 1 / place of their first pair; 0 beyond the top k."""
+        above, tied, wanted = self._leaders
+        result = np.where(above < k, 1 / (above + 1), 0.0)
+        if len(at := np.flatnonzero((above < k) & (tied > 1))):
+            places = np.arange(k + 1)[:, None]
+            first_hit = np.diff(_chance_of_hit(places, above[at], tied[at], wanted[at]), axis=0)
+            result[at] = (first_hit / places[1:]).sum(axis=0)
+        return result
+
+    def precision(self, k: int) -> Floats:
+        """Each pair's expected precision at its own place; 0 beyond the top k."""
+        ahead, peers = self._own_pairs_near
+        harmonic = np.append(0, np.cumsum(1 / np.arange(1, k + 1)))
+        first, last = np.minimum(self.above, k), np.minimum(self.above + self.tied, k)
+        inverses = harmonic[last] - harmonic[first]
+        # At its tie's place j, (j − 1) / (tied − 1) of its peers are expected before it.
+        rising = (last - first - (self.above + 1) * inverses) / np.maximum(self.tied - 1, 1)
+        return np.asarray(((ahead + 1) * inverses + peers * rising) / self.tied)
 
     def by_user(self, values: Floats | Ints) -> Floats:
         """The sums of one value per pair."""
@@ -60,9 +66,36 @@ class Ranks:
     def sizes(self) -> Ints:
         return np.diff(self._starts, append=len(self.users))
 
-    @property
+    @cached_property
+    def _leaders(self) -> tuple[Ints, Ints, Floats]:
+        """Of each user's best tie: the items above it, its size, and the user's pairs in it."""
+        best = np.minimum.reduceat(self.above, self._starts)
+        leads = self.above == np.repeat(best, self.sizes)
+        return best, np.maximum.reduceat(self.tied * leads, self._starts), self.by_user(leads)
+
+    @cached_property
+    def _own_pairs_near(self) -> tuple[Ints, Ints]:
+        """For each pair, its user's other pairs that are above it, and that are tied with it."""
+        keys = self.users.astype(np.int64) * (self.above.max() + 1) + self.above
+        ordered = np.sort(keys)
+        before, until = np.searchsorted(ordered, keys), np.searchsorted(ordered, keys, "right")
+        return before - np.repeat(self._starts, self.sizes), until - before - 1
+
+    @cached_property
     def _starts(self) -> Ints:
         return np.flatnonzero(np.diff(self.users, prepend=-1))
+
+
+def _chance_of_hit(k: int | Ints, above: Ints, tied: Ints, wanted: Floats) -> Floats:
+    """The top k's last places go to tied items at random: a hypergeometric chance."""
+    from scipy.special import gammaln
+
+    places, others = np.clip(k - above, 0, tied), tied - wanted
+    left = np.maximum(others - places, 0)
+    miss = np.exp(
+        (gammaln(others + 1) - gammaln(left + 1)) - (gammaln(tied + 1) - gammaln(tied - places + 1))
+    )
+    return np.where(places > others, 1.0, 1 - miss)
 
 
 def ideal_gains(k: int) -> Floats:
@@ -77,6 +110,8 @@ def rank(
 
     `negatives` has a row for each user who has pairs.
     """
+    from bench.measures.kernels import count_ranks
+
     users = np.flatnonzero(pairs.user_degrees)
     sampled = np.empty((len(users), 0), np.int32) if negatives is None else negatives
     counts = np.empty((4, len(pairs)), np.int64)
@@ -87,7 +122,7 @@ def rank(
             )
         floats = frozen(scores, np.float32 if scores.dtype == np.float32 else np.float64)
         own, mask = (pairs.user_starts, pairs.items), (masked.user_starts, masked.items)
-        if not _count(floats, users[chunk], *own, *mask, frozen(sampled[chunk]), counts):
+        if not count_ranks(floats, users[chunk], *own, *mask, frozen(sampled[chunk]), counts):
             raise NumericalError("The model's scores are NaN or infinite.")
     return Ranks(pairs.users, *counts[:2]), Ranks(pairs.users, *counts[2:])
 
@@ -105,73 +140,9 @@ def distinct_negatives(
     users: Ints, a: Interactions, b: Interactions, count: int, seed: int
 ) -> Ints:
     """For each user, `count` distinct items that are in neither `a` nor `b`. They must exist."""
+    from bench.measures.kernels import draw_distinct
+
     drawn = np.empty((len(users), count), np.int32)
     key = hashing.key(seed, "sampled negatives")
-    _draw_distinct(users, a.user_starts, a.items, b.user_starts, b.items, a.n_items, key, drawn)
+    draw_distinct(users, a.user_starts, a.items, b.user_starts, b.items, a.n_items, key, drawn)
     return drawn
-
-
-@kernel
-def _count(
-    scores: Floats,
-    users: Ints,
-    starts: Ints,
-    items: Ints,
-    masked_starts: Ints,
-    masked: Ints,
-    negatives: Ints,
-    counts: Ints,
-) -> bool:
-    for row in range(len(users)):
-        user, own = users[row], scores[row]
-        finite = np.int32(0)
-        for item in range(len(own)):
-            finite = np.int32(finite + (abs(own[item]) < np.inf))
-        if finite < len(own):
-            return False
-        hidden = own[masked[masked_starts[user] : masked_starts[user + 1]]]
-        sampled = own[negatives[row]]
-        for pair in range(starts[user], starts[user + 1]):
-            score = own[items[pair]]
-            above, tied = _compare(own, score)
-            hidden_above, hidden_tied = _compare(hidden, score)
-            counts[0, pair], counts[1, pair] = above - hidden_above, tied - hidden_tied
-            above, tied = _compare(sampled, score)
-            counts[2, pair], counts[3, pair] = above, tied + 1
-    return True
-
-
-@kernel
-def _compare(scores: Floats, score: float) -> tuple[np.int32, np.int32]:
-    above = tied = np.int32(0)
-    for at in range(len(scores)):
-        above = np.int32(above + (scores[at] > score))
-        tied = np.int32(tied + (scores[at] == score))
-    return above, tied
-
-
-@kernel
-def _draw_distinct(
-    users: Ints,
-    a_starts: Ints,
-    a: Ints,
-    b_starts: Ints,
-    b: Ints,
-    n_items: int,
-    key: np.uint64,
-    drawn: Ints,
-) -> None:
-    taken_by = np.full(n_items, -1, np.int64)
-    for row in range(len(users)):
-        user = users[row]
-        for item in a[a_starts[user] : a_starts[user + 1]]:
-            taken_by[item] = user
-        for item in b[b_starts[user] : b_starts[user + 1]]:
-            taken_by[item] = user
-        found = attempt = 0
-        while found < drawn.shape[1]:
-            item = below(mix(mix(key, user), attempt), n_items)
-            attempt += 1
-            if taken_by[item] != user:
-                taken_by[item], drawn[row, found] = user, item
-                found += 1

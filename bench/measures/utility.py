@@ -2,16 +2,65 @@
 
 import numpy as np
 
-from bench.core.arrays import Floats
+from bench.core.arrays import Floats, Mask
+from bench.core.options import NoOptions
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.measures.catalogue import KS, MEASURES, SAMPLED_NEGATIVES
+from bench.measures.family import Measure, MeasuredRun, MeasureFamily
 from bench.measures.findings import Findings, MeasureOptions
 from bench.measures.ranks import affordable, distinct_negatives, ideal_gains, rank
 from bench.models.fitted import Fitted
 
-_RANKING = [name for name in MEASURES if "@" in name]
+KS = (1, 5, 10, 20, 25, 30, 40, 50, 60, 80, 100)
+SAMPLED_NEGATIVES = 99
 _MOST_ACTIVE = 0.05
+_AT_K = {
+    "hr": ("HR", "Share of users with a test item in their top K of the whole catalogue."),
+    "recall": ("Recall", "Share of a user's test items in their top K of the whole catalogue."),
+    "ndcg": ("NDCG", "Discounted gain of the test items in the top K, over the best possible."),
+    "sampled_hr": ("Sampled HR", "HR of a test item among 99 items the user never touched."),
+    "sampled_ndcg": ("Sampled NDCG", "NDCG of a test item among 99 items the user never touched."),
+    "mrr": ("MRR", "One over the place of a user's first test item, or 0 beyond the top K."),
+    "map": ("MAP", "Mean, over a user's test items, of the precision at each one in the top K."),
+}
+
+
+class Ranking(MeasureFamily[NoOptions]):
+    """Ranking quality over the whole catalogue, and among sampled negatives."""
+
+    name = "ranking"
+    position = 10
+    along_queue = ("ndcg@10",)
+    measures = (
+        *(
+            Measure(
+                f"{name}@{k}", f"{label}@{k}", "utility", "higher", meaning,
+                in_tables=k == 10, counted_over="n_test",
+            )
+            for name, (label, meaning) in _AT_K.items()
+            for k in KS
+        ),
+        # Its first term is a mean over a twentieth of the users, so each case weighs more.
+        Measure(
+            "activity_gap", "Activity gap", "utility", "twin",
+            "NDCG@10 of the most active 5% of users minus that of the rest.",
+            counted_over="n_test", weight=5,
+        ),
+    )  # fmt: skip
+
+    def measure(self, run: MeasuredRun, found: Findings) -> None:
+        utility = Utility(run.request, run.test, run.seed, run.options)
+        utility.measure(run.unlearned, found)
+        found.counts |= utility.counts
+
+
+def testable(request: Request, test: Interactions) -> Interactions:
+    """The test pairs whose user has training pairs, and whose user and item are not forgotten."""
+    return test.take(~_forgotten(request, test) & (request.train.user_degrees[test.users] > 0))
+
+
+def _forgotten(request: Request, test: Interactions) -> Mask:
+    return np.isin(test.users, request.emptied_users) | np.isin(test.items, request.emptied_items)
 
 
 class Utility:
@@ -27,11 +76,9 @@ class Utility:
         self, request: Request, test: Interactions, seed: int, options: MeasureOptions
     ) -> None:
         train = self._train = request.train
-        gone = np.isin(test.users, request.emptied_users) | np.isin(
-            test.items, request.emptied_items
-        )
+        gone = _forgotten(request, test)
         cold = train.user_degrees[test.users] == 0
-        self.test = test.take(~gone & ~cold)
+        self.test = testable(request, test)
         eligible = np.flatnonzero(self.test.user_degrees)
         self._users = affordable(eligible, train.n_items, options.max_scores, seed)
         self._ranked = self.test.take(self.test.of_users(self._users))
@@ -53,7 +100,7 @@ class Utility:
 
     def measure(self, fitted: Fitted, found: Findings) -> None:
         if not len(self._users):
-            found.leave_empty([*_RANKING, "activity_gap"], "no test pairs are left")
+            found.leave_empty((one.name for one in Ranking.measures), "no test pairs are left")
             return
         full, sampled = rank(fitted, self._ranked, self._train, self._negatives)
         sizes = full.sizes
@@ -62,6 +109,8 @@ class Utility:
             found.set(f"ndcg@{k}", ndcg.mean())
             found.set(f"hr@{k}", full.any_within(k).mean())
             found.set(f"recall@{k}", (full.by_user(full.within(k)) / sizes).mean())
+            found.set(f"mrr@{k}", full.reciprocal_rank(k).mean())
+            found.set(f"map@{k}", (full.by_user(full.precision(k)) / sizes).mean())
             if k == 10:
                 found.set("activity_gap", self._activity_gap(ndcg), "needs two test users")
             for name, values in (("hr", sampled.within(k)), ("ndcg", sampled.gain(k))):

@@ -23,7 +23,7 @@ from bench.core.plugin import Plugin
 from bench.plugins.files import import_file
 from bench.plugins.source import disable_cache
 
-Kind = Literal["method", "model", "dataset", "split", "forget"]
+Kind = Literal["method", "model", "dataset", "split", "forget", "measure"]
 
 #: For each kind: its base class, and the package that holds the built-in ones.
 _KINDS: dict[Kind, tuple[str, str]] = {
@@ -32,11 +32,13 @@ _KINDS: dict[Kind, tuple[str, str]] = {
     "dataset": ("bench.data.dataset:Dataset", "datasets/*.py"),
     "split": ("bench.data.splits:Splitter", "data/splits.py"),
     "forget": ("bench.data.request:RequestKind", "data/requests/*.py"),
+    # The built-in families have no options of their own, so they take no name from other plugins.
+    "measure": ("bench.measures.family:MeasureFamily", ""),
 }
 KINDS = tuple(_KINDS)
 BUILT_IN = "built in"
 #: What Hydra and the measures take as the first part of a key.
-RESERVED = ("experiment", "hydra", "measures", "study", *KINDS)
+RESERVED = ("experiment", "hydra", "measures", "study", *KINDS[:-1])
 
 
 class BrokenPlugin(InputError):
@@ -80,6 +82,8 @@ class Entry:
             return None
         if problem := declaration_problem(plugin.Options):
             return f"has an Options that {problem}"
+        if self.kind == "measure":
+            return _measures_problem(plugin.measures)
         if self.kind == "method":
             from bench.unlearning.look import Look
             from bench.unlearning.method import EditingMethod, EditOptions
@@ -127,6 +131,24 @@ class Registry:
     def load(self, kind: Kind, name: str) -> type[Any]:
         return self.entry(kind, name).load()
 
+    def families(self) -> list[type[Any]]:
+        """The built-in families of measures, then the others. A broken package's is left out."""
+        from bench.measures.catalogue import FAMILIES
+
+        found = list(FAMILIES)
+        for entry in self.entries("measure"):
+            try:
+                family = entry.load()
+                taken = {one.name for earlier in found for one in earlier.measures}
+                if twice := [one.name for one in family.measures if one.name in taken]:
+                    raise BrokenPlugin(f"{entry} declares {twice[0]!r}, which exists already.")
+                found.append(family)
+            except BrokenPlugin as error:
+                if not entry.origin.startswith("package "):
+                    raise
+                self.problems += [str(error)] * (str(error) not in self.problems)
+        return found
+
     def name_problem(self, name: Any) -> str | None:
         """Why a new plugin cannot have this name."""
         if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
@@ -149,7 +171,7 @@ class Registry:
         entry = _of_class(plugin, "passed from Python")
         if entry is None or not entry.name:
             raise InputError(
-                f"{plugin.__name__} must be a method, model or data set, and set `name`."
+                f"{plugin.__name__} must be a method, model, measure or data set, and set `name`."
             )
         taken = self.find(str(entry.name))
         with suppress(BrokenPlugin):
@@ -177,6 +199,15 @@ class Registry:
         if not found:
             self.problems.append(f"The plugin file {path} has no plugin class that sets `name`.")
         return found
+
+
+def _measures_problem(measures: Any) -> str | None:
+    from bench.measures.family import Measure
+
+    if not isinstance(measures, tuple | list) or not measures:
+        return "must set `measures` to a tuple of Measure"
+    problems = (m.problem() if isinstance(m, Measure) else f"{m!r} is no Measure" for m in measures)
+    return next((f"has a bad measure: {problem}" for problem in problems if problem), None)
 
 
 def _told(error: BaseException) -> str:
@@ -210,8 +241,8 @@ def _stand_ins(path: Path, error: BaseException) -> list[Entry]:
     for block in re.split(r"(?m)^class ", path.read_text("utf-8", "replace"))[1:]:
         if named := re.search(r"""(?m)^\s+name\b[^=\n]*=\s*["']([\w-]+)["']""", block):
             bases = block.partition("\n")[0].partition("(")[2].partition("[")[0]
-            is_model = "Model" in bases
-            kind: Kind = "dataset" if "Dataset" in bases else "model" if is_model else "method"
+            likely: tuple[Kind, ...] = ("dataset", "model", "measure")
+            kind: Kind = next((one for one in likely if one.title() in bases), "method")
             entries.append(Entry(kind, named[1], "(broken)", path.name, fail))
     return entries or [Entry("method", path.stem, "(broken)", path.name, fail)]
 
@@ -220,6 +251,8 @@ def _stand_ins(path: Path, error: BaseException) -> list[Entry]:
 def _built_in() -> tuple[Entry, ...]:
     entries = []
     for kind, (_, pattern) in _KINDS.items():
+        if not pattern:
+            continue
         root = next(Path(p) for p in bench.__path__ if (Path(p) / pattern.split("/")[0]).is_dir())
         for path in sorted(root.glob(pattern)):
             parts = path.relative_to(root).with_suffix("").parts
@@ -243,7 +276,7 @@ def _named_classes(path: Path) -> Iterator[tuple[ast.ClassDef, str]]:
 
 def _installed() -> Iterator[Entry]:
     points = importlib.metadata.entry_points()
-    for kind in ("method", "model", "dataset"):
+    for kind in ("method", "model", "dataset", "measure"):
         for point in points.select(group=f"bench.{kind}s"):
             origin = f"package {point.dist.name}" if point.dist else point.value
             yield Entry(kind, point.name, "", origin, point.load)

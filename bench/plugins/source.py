@@ -24,8 +24,11 @@ _MEASURING = (
     "data/privacy.py",
     "data/request.py",
     "measures/*.py",
+    "runs/audit.py",
+    "runs/measured.py",
     "runs/run.py",
     "runs/scenario.py",
+    "runs/serving.py",
 )
 
 #: Taken once per class, as the code in memory stays as it was imported.
@@ -39,7 +42,8 @@ def fitting_code(*plugins: type[Any]) -> str:
 
 def run_code(*plugins: type[Any]) -> str:
     """Of the code that fits, unlearns and measures."""
-    return digest(_core(_MEASURING), [_plugin(plugin) for plugin in plugins])
+    own = [plugin for plugin in plugins if not plugin.__module__.startswith("bench.measures.")]
+    return digest(_core(_MEASURING), [_plugin(plugin) for plugin in own])
 
 
 def disable_cache(plugin: type[Any]) -> None:

@@ -68,6 +68,7 @@ def _drawings(
         for family in curves:
             yield f"{family}_at_k_{name}", at_k(groups, family)
             yield f"{family}_at_k_difference_{name}", at_k(groups, family, difference=True)
+        yield f"audit_roc_{name}", attack.roc(groups, audit=True)
         yield f"roc_{name}", attack.roc(groups)
     for scene in scenes:
         yield f"runtime_{scene.slug}", bars.runtime(scene)

@@ -38,6 +38,8 @@ def about_method(series: Series) -> list[str]:
         notes.append("Exact given its plan, which was made with the forgotten pairs and is kept.")
     if remark := traits.get("remark", "").strip():
         notes.append(remark[0].upper() + remark[1:].removesuffix(".") + ".")
+    if traits.get("tuned") == "":
+        notes.append("No settings were tuned for this model and data set, so it has its defaults.")
     if series.role == "control":
         notes.append("A control that forgets nothing: not ranked.")
     elif series.role == "method" and not ranked(series):
@@ -83,6 +85,8 @@ def about_times(series: Series, usual: str) -> list[str]:
     notes = [f"Timed on another machine: {machine(r)}." for r in runs if machine(r) != usual]
     if any(run.environment.get("shared_cores") for run in runs):
         notes.append("Timed while other jobs shared the cores.")
+    elif any(run.environment.get("under_load") for run in runs):
+        notes.append("Timed, or its Retrain was, while other programs used the cores.")
     return notes
 
 

@@ -8,14 +8,16 @@ holds the series that met the same data, split, model and requests: only they ar
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from bench.core import hashing
+from bench.measures.family import Measure
 from bench.report.results import configuration, differing
-from bench.report.statistics import Estimate, estimate, holm
+from bench.report.statistics import Estimate, estimate, holm, median, pooled
 from bench.report.style import Look, look
-from bench.runs.record import Record
+from bench.runs.record import Record, measures_of
 from bench.runs.spec import RunSpec
 
 T = TypeVar("T")
@@ -34,6 +36,8 @@ class Series:
     look: Look
     #: By seed, in ascending order.
     runs: dict[int, Record]
+    #: The Retrain and `original` rows of its group, by their roles.
+    baselines: dict[str, "Series"] = field(default_factory=dict, repr=False)
 
     @property
     def first(self) -> Record:
@@ -56,7 +60,46 @@ class Series:
         return {seed: value for seed, value in found.items() if value is not None}
 
     def estimate(self, quantity: Quantity) -> Estimate | None:
-        return estimate(list(self.values(quantity).values()))
+        """The mean over seeds with its 95% interval; for a time, the median with the range."""
+        values = self.values(quantity)
+        measure = self.measures.get(quantity) if isinstance(quantity, str) else None
+        if measure and measure.machine and values:
+            return self._reading(measure.name)
+        if measure and measure.pooled and (found := self.own_interval(measure.name)):
+            return found
+        return estimate(list(values.values()))
+
+    def own_interval(self, name: str) -> Estimate | None:
+        """The mean with the interval that the runs' own give it, if each of them has one."""
+        values = self.values(name)
+        intervals = [self.runs[seed].intervals.get(name, []) for seed in values]
+        return pooled(list(values.values()), intervals) if values and all(intervals) else None
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return measures_of(self.runs.values())
+
+    def _reading(self, name: str) -> Estimate | None:
+        """A speed-up is the ratio of the two medians that a table shows beside it."""
+        found, twin = median(list(self.values(name).values())), self.baselines.get("twin")
+        if name not in ("speedup", "retrain_seconds") or found is None:
+            return found
+        retrain = median(list(self.values("retrain_seconds").values()))
+        if twin and twin._machines == self._machines:
+            retrain = twin.estimate("unlearn_seconds") or retrain
+        if name == "retrain_seconds":
+            return retrain
+        own = self.estimate("unlearn_seconds")
+        if not (retrain and own and own.mean):
+            return found
+        slowest, fastest = own.bounds[::-1] if own.bounds and twin is not self else (0, 0)
+        bounds = (retrain.mean / slowest, retrain.mean / fastest) if fastest else None
+        return replace(own, mean=retrain.mean / own.mean, bounds=bounds)
+
+    @property
+    def _machines(self) -> set[tuple[Any, ...]]:
+        keys = ("cpu", "gpu", "threads")
+        return {tuple(map(run.environment.get, keys)) for run in self.runs.values()}
 
     def mean(self, quantity: Quantity) -> float | None:
         found = self.estimate(quantity)
@@ -77,6 +120,17 @@ class Group:
     #: What else tells it from other groups, such as `bpr.dim=32`; often empty.
     variant: str = ""
 
+    def __post_init__(self) -> None:
+        by_seeds = sorted(self.series, key=lambda series: -len(series.runs))
+        baselines = {s.role: s for s in reversed(by_seeds) if s.role in ("original", "twin")}
+        for series in self.series:
+            series.baselines = baselines
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        """The built-in measures, and those that plugins added to its runs."""
+        return {name: one for series in self.series for name, one in series.measures.items()}
+
     @property
     def spec(self) -> RunSpec:
         """Of one of its runs: all but the method and the seed holds for the whole group."""
@@ -85,8 +139,7 @@ class Group:
     @property
     def twin(self) -> Series | None:
         """The Retrain row."""
-        twins = [series for series in self.series if series.role == "twin"]
-        return max(twins, key=lambda series: len(series.runs), default=None)
+        return self.series[0].baselines.get("twin")
 
     @property
     def ratio(self) -> str:
@@ -122,6 +175,10 @@ class Scene:
     """Groups that differ in the forget ratio alone, smallest ratio first."""
 
     groups: list[Group]
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return {name: one for group in self.groups for name, one in group.measures.items()}
 
     @property
     def title(self) -> str:
@@ -159,7 +216,7 @@ def setting(record: Record) -> dict[str, Any]:
     shared = {
         name: value
         for name, value in configuration(record.spec).items()
-        if name not in ("method", "seed", "audit") and not name.startswith(own)
+        if name not in ("method", "seed", "audit", "tuned") and not name.startswith(own)
     }
     return shared | {"data": record.hashes.get("data", "")}
 
@@ -231,7 +288,13 @@ def _variants(settings: Sequence[dict[str, Any]]) -> list[str]:
 def _own_options(record: Record) -> dict[str, Any]:
     own = f"{record.spec.method}."
     found = configuration(record.spec).items()
-    return {name.removeprefix(own): value for name, value in found if name.startswith(own)}
+    options = {name.removeprefix(own): value for name, value in found if name.startswith(own)}
+    # Tuned settings differ from data set to data set, and are one variant all the same.
+    return options | dict.fromkeys(filter(None, record.traits.get("tuned", "").split(",")), "tuned")
+
+
+def _method_label(record: Record) -> str:
+    return label_of(record, "method") + ", tuned" * bool(record.traits.get("tuned"))
 
 
 def _identity(record: Record) -> tuple[str, str]:
@@ -241,14 +304,15 @@ def _identity(record: Record) -> tuple[str, str]:
 def _series_names(records: Sequence[Record]) -> dict[tuple[str, str], tuple[str, int]]:
     """Each variant's label and number, which hold in every group of the report."""
     examples = [same[0] for same in split_by(records, _identity)]
-    names = {}
-    for same_label in split_by(examples, lambda record: label_of(record, "method")):
+    names: dict[tuple[str, str], tuple[str, int]] = {}
+    for same_label in split_by(examples, _method_label):
         methods = split_by(same_label, lambda record: record.spec.method)
         for variants in methods:
             differences = _variants([_own_options(record) for record in variants])
-            for number, (record, words) in enumerate(zip(variants, differences, strict=True)):
+            for record, words in zip(variants, differences, strict=True):
+                number = sum(method == record.spec.method for method, _ in names)
                 extra = ", ".join(filter(None, [record.spec.method * (len(methods) > 1), words]))
-                label = label_of(record, "method") + (f" ({extra})" if extra else "")
+                label = _method_label(record) + (f" ({extra})" if extra else "")
                 names[_identity(record)] = label, number
     return names
 

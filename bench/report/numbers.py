@@ -32,6 +32,10 @@ def shown(name: str, found: Estimate | None, *, interval: bool = True) -> str:
     else:
         decimals = 4 if group == "utility" else min(_decimals(found.mean, 4), 3)
     half = found.half_width if interval else None
+    # The range of a time's readings is left to the CSV and the figures.
+    if interval and found.bounds and group != "cost":
+        low, high = (_fixed(end, decimals) for end in found.bounds)
+        return f"{_fixed(found.mean, decimals)} ({low} to {high})"
     return _fixed(found.mean, decimals) + ("" if half is None else f" ± {_fixed(half, decimals)}")
 
 

@@ -1,17 +1,17 @@
 """`report.html`: one page that needs no other file and no network."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
-from bench.measures.catalogue import MEASURES
 from bench.report import verdicts
 from bench.report.caveats import machine
-from bench.report.groups import Scene
+from bench.report.groups import Scene, split_by
 from bench.report.problems import problems, tally
 from bench.report.table import Table
-from bench.runs.record import Record
+from bench.runs.record import Record, measures_of
 from bench.runs.store import Stored
 
 _BEST = {"higher": "higher", "lower": "lower", "twin": "nearest to Retrain's"}
@@ -60,11 +60,13 @@ def _meanings(records: Sequence[Record]) -> Table:
     present = {name for record in records for name in record.measures}
     if "twin_gap_closed" in present:
         present.add("influence_removed")
-    rows = [
-        [m.label.replace("@10", "@K"), m.name.replace("@10", "@K"), _BEST[m.best], m.meaning]
-        for m in MEASURES.values()
-        if m.name in present and m.name.partition("@")[2] in ("", "10")
-    ]
+    rows = []
+    occurring = [one for one in measures_of(records).values() if one.name in present]
+    for first, *others in split_by(occurring, lambda one: one.name.partition("@")[0]):
+        names = (
+            re.sub(r"@\d+", "@K", text) if others else text for text in (first.label, first.name)
+        )
+        rows.append([*names, _BEST[first.best], first.meaning])
     return Table("", ["Measure", "Column", "Best", "Meaning"], rows)
 
 

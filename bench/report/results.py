@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from bench.measures.catalogue import MEASURES
-from bench.runs.record import Record
+from bench.runs.record import Record, measures_of
 from bench.runs.spec import RunSpec
 
 if TYPE_CHECKING:
@@ -42,7 +41,9 @@ def results_frame(records: Sequence[Record]) -> "pd.DataFrame":
     configurations = [configuration(record.spec) for record in records]
     swept = [name for name in differing(configurations) if name not in KEYS]
     hashed = _ambiguous_hashes(records)
-    measures = list(dict.fromkeys([*MEASURES, *(name for r in records for name in r.measures)]))
+    measures = list(
+        dict.fromkeys([*measures_of(records), *(n for r in records for n in r.measures)])
+    )
     rows = [
         {
             **found,

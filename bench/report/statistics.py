@@ -15,6 +15,8 @@ class Estimate:
     mean: float
     n: int
     standard_error: float | None = None
+    #: An interval that is not Student's: that of pooled runs, or the range of readings.
+    bounds: tuple[float, float] | None = None
 
     @property
     def half_width(self) -> float | None:
@@ -28,7 +30,7 @@ class Estimate:
     @property
     def interval(self) -> tuple[float, float] | None:
         half = self.half_width
-        return None if half is None else (self.mean - half, self.mean + half)
+        return self.bounds if half is None else (self.mean - half, self.mean + half)
 
     @property
     def p_value(self) -> float | None:
@@ -48,6 +50,24 @@ def estimate(values: Sequence[float]) -> Estimate | None:
     if n < 2:
         return Estimate(float(values[0]), 1) if n else None
     return Estimate(float(statistics.mean(values)), n, statistics.stdev(values) / math.sqrt(n))
+
+
+def median(readings: Sequence[float]) -> Estimate | None:
+    """The median of one reading per seed, which resists a disturbed one, and their range."""
+    if not readings:
+        return None
+    bounds = (min(readings), max(readings)) if len(readings) > 1 else None
+    return Estimate(float(statistics.median(readings)), len(readings), bounds=bounds)
+
+
+def pooled(values: Sequence[float], intervals: Sequence[Sequence[float]]) -> Estimate:
+    """The mean of independent runs, with the interval that their own intervals give it."""
+    mean, n = statistics.fmean(values), len(values)
+    below, above = (
+        math.hypot(*(ends[side] - value for value, ends in zip(values, intervals, strict=True))) / n
+        for side in (0, 1)
+    )
+    return Estimate(mean, n, bounds=(mean - below, mean + above))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

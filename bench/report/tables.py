@@ -5,19 +5,17 @@ from functools import partial
 from typing import Any
 
 from bench.measures.catalogue import MEASURES
+from bench.measures.family import Topic
 from bench.report import caveats
 from bench.report.caveats import Notes
 from bench.report.groups import Group, Scene, Series
 from bench.report.numbers import cell, p_cell, shown
 from bench.report.statistics import Estimate
 from bench.report.table import Cell, Table
-from bench.report.verdicts import best, quality_measure, ranked, verdict
+from bench.report.verdicts import best, in_audit_order, quality_measure, ranked, ranking, verdict
 from bench.runs.record import Record
 
-_UTILITY = (
-    *("ndcg@10", "hr@10", "recall@10", "sampled_ndcg@10", "sampled_hr@10", "activity_gap"),
-    *("mae", "rmse", "privacy_level", "privacy_loss"),
-)
+_AUDIT = ("lira_auc", "lira_tpr_at_1pct", "lira_retained_auc", "score_shift", "klom")
 _PAIRS = {"forgotten": "Forgotten", "retained": "Retained", "held_out": "Held out"}
 _BOLD = "Bold: the best mean among the methods that were shown to forget."
 _SIGNS = {"higher": "↑", "lower": "↓", "twin": "≈"}
@@ -30,6 +28,7 @@ def scene_tables(scene: Scene) -> dict[str, Table]:
     """By the start of their files' names. A table that would have no numbers is left out."""
     tables = {
         "verdicts": verdict_table(scene),
+        "audit": audit_table(scene),
         "utility": utility_table(scene),
         "forgetting": forgetting_table(scene),
         "pnpr": pnpr_table(scene),
@@ -44,15 +43,38 @@ def verdict_table(scene: Scene) -> Table:
     rows: list[_Row] = [
         [_ratio(group), series.label, verdict(group, series)]
         for group in scene.groups
-        for series in sorted(group.series, key=lambda series: series.role != "method")
+        for series in sorted(in_audit_order(group), key=lambda series: series.role != "method")
     ]
     return Table(f"Verdicts: {scene.title}.", ["Ratio", "Method", "Verdict"], rows, grouped=True)
+
+
+def audit_table(scene: Scene) -> Table:
+    """The ranking by the per-example audit, after the baselines and before those not ranked."""
+    names = [name for name in _present(scene, "forgetting") if name in _AUDIT]
+    notes = Notes()
+    rows: list[_Row] = []
+    for group in scene.groups:
+        order = ranking(group)
+        for series in in_audit_order(group):
+            if series.values("lira_auc"):
+                marks = notes.marks([*caveats.about_method(series), *caveats.about_reset(series)])
+                place = _count(order.index(series) + 1) if series in order else Cell()
+                cells = [_measure(group, series, name, notes) for name in names]
+                rows.append([_ratio(group), Cell(series.label, marks=marks), place, *cells])
+    remarks = [
+        "Ranked by the audit's AUC, with its 95% interval over models and units. Where two "
+        "intervals overlap, the order between the methods is not established.",
+        "Retrain is audited like any method, and its row is the floor.",
+    ]
+    columns = ["Ratio", "Method", "Rank", *map(heading, names)]
+    caption = f"Per-example audit: {scene.title}."
+    return Table(caption, columns, rows, [*remarks, *notes.lines], grouped=True)
 
 
 def utility_table(scene: Scene) -> Table:
     """Ranking or rating quality, with the difference from Retrain and its paired test."""
     main = quality_measure(scene.groups[0])
-    names = [name for name in _present(scene, _UTILITY) if name != main]
+    names = [name for name in _present(scene, "utility") if name != main]
     notes = Notes()
 
     def row(group: Group, series: Series) -> _Row:
@@ -63,15 +85,15 @@ def utility_table(scene: Scene) -> Table:
             *(_measure(group, series, name, notes) for name in names),
         ]
 
-    columns = [heading(main), "Δ from Retrain", "p", *map(heading, names)]
+    columns = [heading(main), "Δ from Retrain", "p", *(heading(name, scene) for name in names)]
     test = f"Δ and p: paired by seed on {MEASURES[main].label}; t-test with Holm's correction."
     return _table("Utility", scene, columns, row, notes, [test, _BOLD])
 
 
 def forgetting_table(scene: Scene) -> Table:
-    names = _present(scene, [m.name for m in MEASURES.values() if m.group == "forgetting"])
+    names = [name for name in _present(scene, "forgetting") if name not in _AUDIT]
     if "twin_gap_closed" in names and "influence_removed" not in names:
-        names.insert(0, "influence_removed")
+        names.insert(names.index("twin_gap_closed"), "influence_removed")
     notes = Notes()
 
     def row(group: Group, series: Series) -> _Row:
@@ -83,12 +105,17 @@ def forgetting_table(scene: Scene) -> Table:
     target = "≈: best is nearest to Retrain's value."
     reasons = _reasons(scene, names)
     return _table(
-        "Forgetting", scene, [*map(heading, names)], row, notes, [target, _BOLD, *reasons]
+        "Forgetting",
+        scene,
+        [heading(name, scene) for name in names],
+        row,
+        notes,
+        [target, _BOLD, *reasons],
     )
 
 
 def cost_table(scene: Scene) -> Table:
-    names = _present(scene, [m.name for m in MEASURES.values() if m.group == "cost"])
+    names = _present(scene, "cost")
     usual = caveats.usual_machine(scene)
     notes = Notes()
 
@@ -99,8 +126,10 @@ def cost_table(scene: Scene) -> Table:
             for name in names
         ]
 
-    columns = [heading(name).replace(" (bytes)", "") for name in names]
-    return _table("Cost", scene, columns, row, notes, [f"Times are from {usual}.", _BOLD])
+    columns = [heading(name, scene).replace(" (bytes)", "") for name in names]
+    return _table(
+        "Cost", scene, columns, row, notes, [f"Times are medians over seeds, from {usual}.", _BOLD]
+    )
 
 
 def pnpr_table(scene: Scene) -> Table:
@@ -150,7 +179,7 @@ def pnpr_user_table(scene: Scene) -> Table:
 
 
 def attack_table(scene: Scene) -> Table:
-    """Run by run, since each has a bootstrap interval of its own."""
+    """Run by run, since each has an interval of its own."""
     rows: list[_Row] = []
     for group in scene.groups:
         for series in group.series:
@@ -160,7 +189,7 @@ def attack_table(scene: Scene) -> Table:
                     found = Cell(f"{auc:.3f} ({low:.3f} to {high:.3f})", auc, (low, high))
                     rows.append([_ratio(group), series.label, _count(seed), found])
     return Table(
-        f"Membership attack: {scene.title}. With a 95% bootstrap interval over the pairs.",
+        f"Membership attack: {scene.title}. With a 95% interval over models and units.",
         ["Ratio", "Method", "Seed", MEASURES["mia_auc"].label],
         rows,
         ["0.5 is chance. Far below it is a leak too: the attacker need only invert the guess."],
@@ -174,9 +203,9 @@ def common_seed(group: Group) -> int:
     return max(seeds, key=lambda seed: sum(seed in series.runs for series in group.series))
 
 
-def heading(name: str) -> str:
+def heading(name: str, scene: Scene | None = None) -> str:
     """A measure's label, and which way is best."""
-    measure = MEASURES[name]
+    measure = (scene.measures if scene else MEASURES)[name]
     return f"{measure.label} {_SIGNS[measure.best]}"
 
 
@@ -222,8 +251,9 @@ def _measure(
     return cell(name, found, best=marked, marks=marks)
 
 
-def _present(scene: Scene, names: Sequence[str]) -> list[str]:
+def _present(scene: Scene, topic: Topic) -> list[str]:
     series = [one for group in scene.groups for one in group.series]
+    names = [m.name for m in scene.measures.values() if m.group == topic and m.in_tables]
     return [name for name in names if any(one.values(name) for one in series)]
 
 
@@ -231,7 +261,7 @@ def _reasons(scene: Scene, names: Sequence[str]) -> list[str]:
     """Why cells are empty."""
     runs = (run for g in scene.groups for series in g.series for run in series.runs.values())
     reasons = {name: run.empty[name] for run in runs for name in names if name in run.empty}
-    return [f"Empty {MEASURES[name].label}: {reason}" for name, reason in reasons.items()]
+    return [f"Empty {scene.measures[name].label}: {reason}" for name, reason in reasons.items()]
 
 
 def _preference(kind: str, record: Record) -> float | None:

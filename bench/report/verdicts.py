@@ -1,56 +1,40 @@
 """Who has been shown to forget, who may be ranked, and each method's result in one line."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 
 from bench.measures.catalogue import MEASURES
+from bench.report import evidence
+from bench.report.evidence import EXACT_GAP as EXACT_GAP
+from bench.report.evidence import NEIGHBOUR_FLOOR as NEIGHBOUR_FLOOR
+from bench.report.evidence import NO_EFFECT as NO_EFFECT
+from bench.report.evidence import NOISE_LIMIT as NOISE_LIMIT
+from bench.report.evidence import OVER_FORGETTING as OVER_FORGETTING
+from bench.report.evidence import Finding as Finding
+from bench.report.evidence import finding as finding
 from bench.report.groups import Group, Series
 from bench.report.numbers import significant
 
-#: Hiding the forgotten pairs leaves `neighbour_gap_closed` within this of 0.
-NEIGHBOUR_FLOOR = 0.02
-#: A share of the influence or of the gap below this is no effect worth a name.
-NO_EFFECT = 0.05
-OVER_FORGETTING = 1.1
-#: Exact methods that go through BLAS may differ from their twin by rounding.
-EXACT_GAP = 0.999
 #: Quality is unchanged if the paired interval lies within this share of Retrain's value.
 QUALITY_MARGIN = 0.01
-
-
-class Finding(Enum):
-    """What the measures of forgetting show, whatever the method says of itself."""
-
-    EXACT = auto()
-    FORGETS = auto()
-    OVERSHOOTS = auto()
-    NOTHING = auto()
-    HIDES = auto()
-    DISTURBS = auto()
-    UNMEASURED = auto()
-
-
-def finding(series: Series) -> Finding:
-    gap, near = series.mean("twin_gap_closed"), series.mean("neighbour_gap_closed")
-    influence = series.mean("influence_removed")
-    if gap is None:
-        return Finding.UNMEASURED
-    gaps = [gap] if near is None else [gap, near]
-    if _claims_exactness(series) and min(gaps) >= EXACT_GAP:
-        return Finding.EXACT
-    if near is None:
-        return Finding.UNMEASURED
-    if near < -NEIGHBOUR_FLOOR:
-        return Finding.DISTURBS
-    if near <= NEIGHBOUR_FLOOR:
-        moved = max(abs(gap), abs(influence or 0)) >= NO_EFFECT
-        return Finding.HIDES if moved else Finding.NOTHING
-    return Finding.FORGETS if gap > 0 else Finding.OVERSHOOTS
+_FORGETTING = (Finding.EXACT, Finding.LIKE_RETRAINING, Finding.FORGETS)
 
 
 def ranked(series: Series) -> bool:
-    """Whether it may be marked best or lie on a Pareto front."""
-    return series.role == "method" and finding(series) in (Finding.EXACT, Finding.FORGETS)
+    """Whether it was shown to forget. Only then may it be marked best, or have a rank."""
+    return series.role == "method" and finding(series) in _FORGETTING
+
+
+def ranking(group: Group) -> list[Series]:
+    """The methods by `lira_auc`, best first. Without the per-example audit there is none."""
+    entrants = [s for s in group.series if evidence.audited(s) and ranked(s)]
+    return sorted(entrants, key=lambda series: series.mean("lira_auc") or 0)
+
+
+def in_audit_order(group: Group) -> list[Series]:
+    """The baselines, then the ranking, then the rest."""
+    order = ranking(group)
+    baselines = [s for s in group.series if s.role not in ("method", "control")]
+    return [*baselines, *order, *(s for s in group.series if s not in (*baselines, *order))]
 
 
 def barred(series: Series) -> bool:
@@ -61,7 +45,7 @@ def barred(series: Series) -> bool:
 def best(group: Group, name: str) -> list[Series]:
     """The ranked series with the best mean of a measure. One alone has nobody to beat."""
     means = {s: mean for s in group.series if ranked(s) and (mean := s.mean(name)) is not None}
-    direction = MEASURES[name].best
+    direction = group.measures[name].best
     target = group.twin.mean(name) if group.twin else None
     if direction != "twin":
         losses = {s: -mean if direction == "higher" else mean for s, mean in means.items()}
@@ -75,7 +59,7 @@ def best(group: Group, name: str) -> list[Series]:
 def pareto_front(series: Sequence[Series], name: str) -> list[Series]:
     """The ranked series that neither another nor Retrain beats on speed-up and `name` at once."""
     points = {
-        s: (speedup, value)
+        s: (speedup, -value if s.measures[name].best == "lower" else value)
         for s in series
         if (ranked(s) or s.role == "twin")
         and (speedup := s.mean("speedup")) is not None
@@ -90,63 +74,100 @@ def pareto_front(series: Sequence[Series], name: str) -> list[Series]:
 
 
 def verdict(group: Group, series: Series) -> str:
-    """One line, such as "removes 54% of the influence, 11× faster than Retrain, ..."."""
+    """One line, such as "removes 54% of the influence (50% to 58%), 11× faster than Retrain"."""
     if series.role == "original":
         return "baseline: the model before the request, which forgets nothing"
     if series.role == "twin":
         return "baseline: trained anew without the forgotten pairs, with the same draws"
-    if series.role == "reseed":
-        return "baseline: trained anew with another seed; its gaps show how far seeds differ"
     if series.role == "control":
         return "control: known to forget nothing, whatever its figures; not ranked"
     forgetting = _forgetting(series)
-    if _claims_exactness(series) and finding(series) not in (Finding.EXACT, Finding.UNMEASURED):
+    if series.role == "reseed":
+        return f"baseline, trained anew with another seed: {forgetting}"
+    measured = series.mean("twin_gap_closed") is not None
+    if evidence.claims_exactness(series) and measured and not evidence.equals_its_twin(series):
         forgetting = f"declared exact but differs from its twin; {forgetting}"
-    if any(run.notes.get("users_reset") for run in series.runs.values()):
-        forgetting += " (with emptied users reset)"
     # Speed is no merit in a method that has not been shown to forget.
     speed = _speed(series) if ranked(series) else ""
-    line = ", ".join(filter(None, [forgetting, speed, _quality(group, series)]))
+    line = ", ".join(filter(None, [forgetting, _reset(series), speed, _quality(group, series)]))
     return line if ranked(series) else f"{line}; not ranked"
 
 
-def _claims_exactness(series: Series) -> bool:
-    return series.first.traits.get("exactness", "").startswith("exact")
-
-
 def _forgetting(series: Series) -> str:
-    gap, near = series.mean("twin_gap_closed"), series.mean("neighbour_gap_closed")
-    influence = series.mean("influence_removed")
-    match finding(series):
-        case Finding.EXACT:
-            planned = series.first.traits["exactness"] != "exact"
-            return "forgets exactly" + (" given its plan" if planned else "")
+    match found := finding(series):
         case Finding.UNMEASURED:
             return "forgetting could not be measured in full"
-        case Finding.NOTHING:
-            return "forgets nothing measurable"
         case Finding.HIDES:
-            return (
-                f"moves the forgotten pairs but not their neighbours ({near:.2f}), as hiding does"
-            )
+            return "moves the forgotten pairs but not their neighbours, as hiding does"
         case Finding.DISTURBS:
-            over = "over-forgets and " if (influence or 0) > OVER_FORGETTING else ""
-            return f"{over}moves retained neighbours away from the twin ({near:.2f})"
-        case Finding.OVERSHOOTS:
-            return "leaves the forgotten pairs further from the twin than they were"
-    if influence is None:
-        return f"closes {gap:.0%} of the gap to its twin (influence removed is undefined)"
-    if influence > OVER_FORGETTING:
-        return f"over-forgets ({influence:.0%} of the influence)"
-    return f"removes {influence:.0%} of the influence"
+            times = significant(series.mean("neighbour_noise_ratio") or 0, 2)
+            return f"disturbs retained neighbours {times}× as much as retraining does"
+    line = _by_audit(series, found) if evidence.audited(series) else _by_twin(series, found)
+    if found == Finding.INCONCLUSIVE and (series.mean("neighbour_noise_ratio") or 0) > NOISE_LIMIT:
+        line += ", and it may disturb retained neighbours"
+    return line
+
+
+def _by_audit(series: Series, found: Finding) -> str:
+    low, high = evidence.interval(series, "lira_auc") or (0, 1)
+    auc = f"(audit AUC {series.mean('lira_auc'):.2f}, {low:.2f} to {high:.2f})"
+    models = series.first.spec.section("measures").get("models")
+    alike = f"not distinguishable from retraining with {models} models"
+    planned = series.first.traits.get("exactness") == "exact given its plan"
+    match found:
+        case Finding.EXACT:
+            return f"forgets exactly, and is {alike} {auc}"
+        case Finding.LIKE_RETRAINING:
+            return f"{alike} {auc}"
+        case Finding.FORGETS if planned and evidence.equals_its_twin(series):
+            return f"exact given its plan, but the plan leaks {auc}"
+        case Finding.FORGETS:
+            return f"forgets in part: the audit still tells it from retraining {auc}"
+        case Finding.EXPOSES:
+            return f"gives the forgotten pairs away more than doing nothing {auc}"
+    if not evidence.resembles(series, "original"):
+        return f"inconclusive {auc}"
+    if evidence.resembles(series, "twin"):
+        return f"inconclusive: {alike}, nor from doing nothing {auc}"
+    return f"inconclusive: told from retraining, and not from doing nothing {auc}"
+
+
+def _by_twin(series: Series, found: Finding) -> str:
+    if found == Finding.EXACT:
+        planned = series.first.traits["exactness"] != "exact"
+        return "forgets exactly" + (" given its plan" if planned else "")
+    if found == Finding.NOTHING:
+        return "forgets nothing measurable"
+    defined = series.mean("influence_removed") is not None
+    name = "influence_removed" if defined else "twin_gap_closed"
+    ends = evidence.interval(series, name)
+    span = f"{ends[0]:z.0%} to {ends[1]:z.0%}" if ends else "no interval"
+    what = "the influence" if defined else "the gap to its twin"
+    share = f"{series.mean(name):z.0%} of {what} ({span})"
+    if found == Finding.FORGETS:
+        return f"{'removes' if defined else 'closes'} {share}"
+    return f"{'over-forgets' if found == Finding.OVERSHOOTS else 'inconclusive'}: {share}"
+
+
+def _reset(series: Series) -> str:
+    """Whole users pass any test of their own pairs once reset, so the items tell more."""
+    if not any(run.notes.get("users_reset") for run in series.runs.values()):
+        return ""
+    near = series.mean("neighbour_gap_closed")
+    left = "" if near is None else f", while {1 - near:.0%} of their effect on the items remains"
+    moved_away = near is not None and near < -NEIGHBOUR_FLOOR
+    return "through the reset of emptied users" + (
+        ", while the items move away from the twin" if moved_away else left
+    )
 
 
 def _speed(series: Series) -> str:
     speedup = series.mean("speedup")
     if not speedup:
         return ""
-    shared = any(run.environment.get("shared_cores") for run in series.runs.values())
-    doubt = " (on shared cores)" if shared else ""
+    used = [run.environment for run in series.runs.values()]
+    doubt = " (under load)" if any(one.get("under_load") for one in used) else ""
+    doubt = " (on shared cores)" if any(one.get("shared_cores") for one in used) else doubt
     factor = max(speedup, 1 / speedup)
     if factor < 1.05:
         return f"as slow as Retrain{doubt}"

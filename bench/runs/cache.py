@@ -1,12 +1,13 @@
 """Fitted models on disk, so that each is trained once, whoever needs it."""
 
 import os
+import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from filelock import FileLock
 
@@ -16,51 +17,114 @@ from bench.core.hashing import digest
 from bench.core.options import values_of
 from bench.core.storage import load_arrays, save_arrays
 from bench.data.interactions import Interactions
+from bench.data.provenance import note_origin
 from bench.models.fitted import Fitted
 from bench.models.model import Model
 from bench.plugins.source import fitting_code
 from bench.runs import clock
+from bench.runs.load import LoadMeter
 from bench.unlearning.method import Method, PlannedMethod
+
+#: Arrays, and a description in JSON values.
+Contents: TypeAlias = tuple[Arrays, dict[str, Any]]
+#: A fit that takes longer than this many seconds is not timed again within `_SAME_DAY` seconds.
+_SLOW_FIT = 20.0
+_SAME_DAY = 12 * 3600.0
 
 
 @dataclass(frozen=True)
 class Trained:
     fitted: Fitted
     seconds: float
+    under_load: bool = False
 
 
 class ModelCache:
-    """An entry also holds its training time, so the key covers the conditions of that time."""
+    """An entry also holds its training time, so the key covers the conditions of that time.
 
-    def __init__(self, folder: Path, conditions: Any) -> None:
-        self._folder = folder / "models"
+    `sources` are the files that the data was read from, by which entries can be purged.
+    """
+
+    def __init__(self, folder: Path, conditions: Any, sources: Sequence[Path] = ()) -> None:
+        self._root, self._sources, self._folder = folder, sources, folder / "models"
         self._conditions = [conditions, clock.versions()]
+
+    @property
+    def untimed(self) -> "ModelCache":
+        """For models whose time is not used, which all machines and thread counts share."""
+        return ModelCache(self._root, None, self._sources)
 
     def plain(self, model: Model[Any], data: Interactions) -> Trained:
         """The model's own fit."""
-        return self._trained(model, [_identity(model)], model.fit, model.restore, data)
+        return self._trained(model, [identity_of(model)], model.fit, model.restore, data)
+
+    def timed_in(self, sweep: str, model: Model[Any], data: Interactions, threads: int) -> Trained:
+        """The model's own fit, timed as a method is: in this sweep, or if it is slow, today."""
+        who = [identity_of(model)]
+
+        def make() -> Contents:
+            meter = LoadMeter(threads)
+            arrays, about = _timed_fit(model, who, model.fit, data, steady=True)
+            return arrays, about | {"sweep": sweep, "at": time.time(), "busy": bool(meter.busy())}
+
+        def is_current(about: dict[str, Any]) -> bool:
+            recent = time.time() - about.get("at", 0) < _SAME_DAY and not about["busy"]
+            return about.get("sweep") == sweep or (recent and about["seconds"] > _SLOW_FIT)
+
+        arrays, about = self.entry([who, data.digest], make, is_current)
+        fitted = model.restore(arrays).noting(**about["notes"])
+        return Trained(fitted, about["seconds"], about["busy"])
 
     def fit(self, method: Method[Any], data: Interactions, planned_on: Interactions) -> Trained:
         """The method's fit on `data`. Any plan is made from `planned_on`, and its time is added."""
         if type(method).fit is Method.fit:
             return self.plain(method.model, data)
-        who = [_identity(method.model), _identity(method)]
+        who = fit_identity(method, planned_on)
         if not isinstance(method, PlannedMethod):
             return self._trained(method.model, who, method.fit, method.restore, data)
-        who.append(planned_on.digest)
 
-        def make_plan() -> tuple[Arrays, dict[str, Any]]:
+        def make_plan() -> Contents:
             plan, seconds = clock.timed(
                 lambda: method.plan(planned_on.indexed()),
                 gpu_work=method.model.gpu_name and digest(who, "plan"),
             )
             return plan, {"seconds": seconds}
 
-        plan, about = self._entry([who, "plan"], make_plan)
+        plan, about = self.entry([who, "plan"], make_plan)
         trained = self._trained(
             method.model, who, lambda pairs: method.fit_planned(pairs, plan), method.restore, data
         )
         return Trained(trained.fitted, trained.seconds + about["seconds"])
+
+    def holds(self, identity: list[Any]) -> bool:
+        return self._path(identity).exists()
+
+    def entry(
+        self,
+        identity: list[Any],
+        make: Callable[[], Contents],
+        is_current: Callable[[dict[str, Any]], bool] = lambda about: True,
+    ) -> Contents:
+        """What `make` gives for this identity. One process makes it, and the others wait."""
+        path, contents = self._path(identity), None
+        with ExitStack() as held:
+            # A full or read-only cache, or one that cannot lock, costs time and not the run.
+            with suppress(OSError, NotImplementedError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(path.with_suffix(".lock")))
+            note_origin(self._root, path, self._sources)
+            with suppress(InputError):  # Absent, damaged, or from a later release: all are rebuilt.
+                contents = load_arrays(path)
+            if contents is None or not is_current(contents[1]):
+                contents = make()
+                try:
+                    save_arrays(path, *contents)
+                except OSError as error:
+                    why = f"Models cannot be kept in {self._folder}: {error.strerror}."
+                    warnings.warn(f"{why} Every run trains its own.", stacklevel=1)
+            with suppress(OSError):
+                os.utime(path)  # Pruning goes by last use.
+        return contents
 
     def _trained(
         self,
@@ -70,39 +134,35 @@ class ModelCache:
         restore: Callable[[Arrays], Fitted],
         data: Interactions,
     ) -> Trained:
-        def make() -> tuple[Arrays, dict[str, Any]]:
-            fitted, seconds = clock.timed(
-                lambda: fit(data.unindexed()), gpu_work=model.gpu_name and digest(who)
-            )
-            return fitted.arrays(), {"seconds": seconds, "notes": dict(fitted.notes)}
-
         # Restored even when just trained, so that a hit and a miss give the same state.
-        arrays, about = self._entry([who, data.digest], make)
+        arrays, about = self.entry([who, data.digest], lambda: _timed_fit(model, who, fit, data))
         return Trained(restore(arrays).noting(**about["notes"]), about["seconds"])
 
-    def _entry(
-        self, identity: list[Any], make: Callable[[], tuple[Arrays, dict[str, Any]]]
-    ) -> tuple[Arrays, dict[str, Any]]:
-        path = self._folder / f"{digest(identity, self._conditions)}.safetensors"
-        with ExitStack() as held:
-            # A full or read-only cache, or one that cannot lock, costs time and not the run.
-            with suppress(OSError, NotImplementedError):
-                self._folder.mkdir(parents=True, exist_ok=True)
-                held.enter_context(FileLock(path.with_suffix(".lock")))
-            try:
-                entry = load_arrays(path)
-            except InputError:  # Absent, damaged, or from a later release: all are rebuilt.
-                entry = make()
-                try:
-                    save_arrays(path, *entry)
-                except OSError as error:
-                    why = f"Models cannot be kept in {self._folder}: {error.strerror}."
-                    warnings.warn(f"{why} Every run trains its own.", stacklevel=1)
-            with suppress(OSError):
-                os.utime(path)  # Pruning goes by last use.
-        return entry
+    def _path(self, identity: list[Any]) -> Path:
+        return self._folder / f"{digest(identity, self._conditions)}.safetensors"
 
 
-def _identity(plugin: Method[Any] | Model[Any]) -> Any:
+def identity_of(plugin: Method[Any] | Model[Any]) -> Any:
+    """All that decides what a method or a model does."""
     own = [plugin.name, values_of(plugin.options), fitting_code(type(plugin))]
     return [*own, plugin.seed, plugin.gpu_name, plugin.draws] if isinstance(plugin, Model) else own
+
+
+def fit_identity(method: Method[Any], planned_on: Interactions) -> list[Any]:
+    """All that decides a method's fit, the data that it is fitted on aside."""
+    who = [identity_of(method.model)]
+    if type(method).fit is not Method.fit:
+        who += [identity_of(method), *[planned_on.digest] * isinstance(method, PlannedMethod)]
+    return who
+
+
+def _timed_fit(
+    model: Model[Any],
+    who: list[Any],
+    fit: Callable[[Interactions], Fitted],
+    data: Interactions,
+    steady: bool = False,
+) -> Contents:
+    on_gpu = model.gpu_name and digest(who)
+    fitted, seconds = clock.timed(lambda: fit(data.unindexed()), steady, on_gpu)
+    return fitted.arrays(), {"seconds": seconds, "notes": dict(fitted.notes)}

@@ -24,6 +24,8 @@ _LONG = 20.0
 #: Short calls are repeated within this many seconds, as one reading of them is mostly noise.
 _REPEAT_FOR = 0.5
 _MOST_READINGS = 7
+#: A longer call gets three readings if they fit in this many seconds, so that one may be off.
+_BUDGET = 3.0
 _done_on_gpu: set[Hashable] = set()
 
 
@@ -33,8 +35,8 @@ def timed(
     """The result of a pure call and its seconds, with compilation and imports off the clock.
 
     A call that compiled, loaded kernels or imported was a warm-up, and is made again. With
-    `steady`, a short call gets the median of a few readings. A GPU loads its kernels unseen, so
-    the first call for each kind of `gpu_work` is a warm-up too.
+    `steady`, a call of up to a second gets the median of a few readings. A GPU loads its kernels
+    unseen, so the first call for each kind of `gpu_work` is a warm-up too.
     """
     result, seconds, warming = _read(call)
     if gpu_work is not None and gpu_work not in _done_on_gpu:
@@ -43,7 +45,10 @@ def timed(
     if warming and seconds < _LONG:
         result, seconds, _ = _read(call)
     readings = [seconds]
-    while steady and sum(readings) + seconds < _REPEAT_FOR and len(readings) < _MOST_READINGS:
+    least = 3 if 3 * seconds <= _BUDGET else 1
+    while steady and len(readings) < _MOST_READINGS:
+        if len(readings) >= least and sum(readings) + seconds >= _REPEAT_FOR:
+            break
         result, seconds, _ = _read(call)
         readings.append(seconds)
     return result, statistics.median(readings)
@@ -99,11 +104,12 @@ def reset_peak_memory() -> bool:
     return True
 
 
-def peak_memory() -> int:
+def peak_memory() -> int | None:
     """The most resident bytes since the mark was reset, or the process began."""
     if sys.platform == "linux":
-        status = Path("/proc/self/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+        # gVisor does not give it.
+        mark = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()
+        return int(mark[0]) * 1024 if mark else None
     if sys.platform == "win32":
         import psutil
 

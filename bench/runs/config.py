@@ -10,6 +10,7 @@ from bench.core.options import build, canonical, fields_of, option, values_of
 from bench.data.dataset import Folders
 from bench.measures.findings import MeasureOptions
 from bench.plugins.registry import BrokenPlugin, Kind, Registry
+from bench.runs.presets import tuned_options
 from bench.runs.spec import RunSpec
 
 MEASURES = "measures"
@@ -28,11 +29,14 @@ class Choices:
     forget_ratio: float = option(0.0002, "share to forget; also as 0.02%", above=0, below=1)
     requests: int = option(1, "serve it as a queue of so many requests", at_least=1)
     seed: int = option(0, "seeds the split, the request and training", at_least=0)
-    audit: Literal["basic", "full"] = option("basic", "`full` adds the attack and `reseed`")
+    audit: Literal["basic", "full", "lira"] = option(
+        "basic", "`full` adds an attack and `reseed`; `lira` also the per-example audit"
+    )
     device: str = option("cpu", "cpu, cuda, cuda:N or mps")
     draws: Literal["rows", "ids"] = option(
         "rows", "key random draws on row numbers, or on raw ids so that others can repeat a fit"
     )
+    tuned: bool = option(False, "use the settings tuned for each method, model and data set")
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Settings:
     out: str | None = option(None, "the sweep's folder; an existing one is resumed or extended")
     threads: int | None = option(None, "threads per job; else all cores", at_least=1, at_most=1024)
     timeout: float | None = option(None, "seconds after which a job fails", above=0)
-    plugins: tuple[str, ...] = option((), "Python files that define methods, models or data sets")
+    plugins: tuple[str, ...] = option((), "Python files that define plugins")
     data_dir: str | None = option(None, "else $BENCH_DATA_DIR, else in the user's cache folder")
     cache_dir: str | None = option(None, "else $BENCH_CACHE_DIR, else in the user's cache folder")
 
@@ -101,10 +105,14 @@ class Config:
             "method": self._name("method", choices.method),
             "model": model,
         }
+        added = [(entry.kind, entry.name) for entry in self._registry.entries("measure")]
         options = {
             name: self._options(name, overrides if kind == "model" else {})
-            for kind, name in (*names.items(), (MEASURES, MEASURES))
+            for kind, name in (*names.items(), (MEASURES, MEASURES), *added)
         }
+        if choices.tuned and (preset := tuned_options(names["method"], model, names["dataset"])):
+            own = self._given.get(canonical(names["method"]), {})
+            options[names["method"]] = self._options(names["method"], preset | own)
         uses_ratio = self._registry.load("forget", choices.forget).uses_ratio
         values: dict[str, Any] = values_of(choices) | names
         values |= {"device": choices.device.lower()}

@@ -7,20 +7,23 @@ from typing import Any
 
 from bench.core.errors import InputError, Unsupported
 from bench.core.hashing import digest
+from bench.core.options import search_ranges
 from bench.core.storage import DamagedFile
 from bench.data.interactions import Interactions
 from bench.plugins.registry import BrokenPlugin
 from bench.plugins.source import run_code
 from bench.runs import clock
 from bench.runs.config import Config, device_kind
+from bench.runs.presets import tuned_options
 from bench.runs.record import Record
 from bench.runs.scenario import Scenario, Workbench, scenario_keys
 from bench.runs.spec import RunSpec
 from bench.runs.store import Store
 from bench.unlearning.method import EditingMethod, Method
 
+_ALL = ("original", "retrain", "reseed")
 #: The rows that every scenario gets unasked, by audit.
-BASELINES = {"basic": ("original", "retrain"), "full": ("original", "retrain", "reseed")}
+BASELINES = {"basic": _ALL[:2], "full": _ALL, "lira": _ALL}
 NOT_RUN = "The run has not finished."
 
 
@@ -34,7 +37,10 @@ class Plan:
 
 
 def plan_sweep(
-    configs: Sequence[Mapping[str, Any]], workbench: Workbench, local: bool = True
+    configs: Sequence[Mapping[str, Any]],
+    workbench: Workbench,
+    local: bool = True,
+    baselines: bool = True,
 ) -> Plan:
     """Equal runs once, those that share data next to each other. Bad input raises here.
 
@@ -56,7 +62,8 @@ def plan_sweep(
                 if _is_bad_input(error):
                     raise
                 splits[key] = "leave_one"  # Its runs fail with the reason.
-        specs |= {spec.digest: spec for spec in _with_baselines(config.spec(splits[key]))}
+        asked = config.spec(splits[key])
+        specs |= {spec.digest: spec for spec in (_with_baselines(asked) if baselines else [asked])}
     first_seen: dict[str, int] = {}
     order = {
         key: [first_seen.setdefault(part, len(first_seen)) for part in scenario_keys(spec)]
@@ -87,12 +94,12 @@ def unfinished(plan: Plan, store: Store) -> tuple[list[Record], list[str]]:
 
 
 def _with_baselines(spec: RunSpec) -> Iterator[RunSpec]:
-    if spec.method not in BASELINES["full"]:
+    if spec.method not in _ALL:
         shared = {name: values for name, values in spec.options.items() if name != spec.method}
     else:
-        shared = spec.options
+        shared, spec = spec.options, replace(spec, tuned=False)
     for name in BASELINES[spec.audit]:
-        yield replace(spec, method=name, options=shared)
+        yield replace(spec, method=name, options=shared, tuned=False)
     yield spec
 
 
@@ -130,7 +137,7 @@ def _planned(
     spec: RunSpec, workbench: Workbench, scenario: Scenario, method: Method[Any]
 ) -> Record:
     dataset = scenario.data.label or workbench.registry.load("dataset", spec.dataset).title()
-    code = run_code(type(method), type(method.model))
+    code = run_code(type(method), type(method.model), *map(type, workbench.families(spec)))
     hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": code}
     selection = scenario.selection
     return Record(
@@ -139,12 +146,23 @@ def _planned(
         "failed",
         NOT_RUN,
         labels={"dataset": dataset, "model": method.model.title(), "method": method.title()},
-        traits={"role": method.role, "exactness": method.exactness, "remark": method.remark},
+        traits=_traits(spec, method),
         look=asdict(look) if (look := method.own_look()) else {},
         hashes=hashes,
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}
         | selection.counts,
     )
+
+
+def _traits(spec: RunSpec, method: Method[Any]) -> dict[str, str]:
+    traits = {"role": method.role, "exactness": method.exactness, "remark": method.remark}
+    if spec.tuned and search_ranges(method.Options):
+        preset = tuned_options(spec.method, spec.model, spec.dataset) or {}
+        taken = [
+            name for name, value in preset.items() if spec.section(spec.method).get(name) == value
+        ]
+        traits["tuned"] = ",".join(taken)
+    return traits
 
 
 def require_runnable(method: Method[Any], train: Interactions, here: bool) -> None:

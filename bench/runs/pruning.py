@@ -11,6 +11,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from bench.core.storage import leftovers
+from bench.data.provenance import origin_notes
 
 Kind = Literal["models", "data", "kernels", "leftovers"]
 _DIGEST = re.compile(r"[0-9a-f]{16,}")
@@ -57,6 +58,12 @@ def surplus(held: list[Entry], max_age: float | None, max_size: float | None) ->
             chosen.add(entry)
             size -= entry.size
     return [entry for entry in held if entry in chosen]
+
+
+def made_from(held: list[Entry], cache: Path, source: Path | None = None) -> list[Entry]:
+    """The entries that were made from this data file, or with None, from any known file."""
+    names = {note.name for note in origin_notes(cache, source)}
+    return [entry for entry in held if entry.path.name in names]
 
 
 def remove(entry: Entry) -> bool:

@@ -1,14 +1,28 @@
 """What a run leaves behind. Reports and the regression check read nothing else."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypedDict
 
-from bench.measures.details import Details
+from bench.measures.catalogue import MEASURES, Measure
 from bench.runs.spec import RunSpec
 
 #: Format 2 adds fields and options, which a record of format 1 gets with their defaults.
 RECORD_FORMAT = 2
 Status = Literal["ok", "skipped", "failed"]
+
+
+class QueuePoint(TypedDict):
+    """Measures over everything forgotten once `served` requests are done."""
+
+    served: int
+    measures: dict[str, float]
+
+
+class QueueHistory(TypedDict):
+    #: Each request's time. None where Retrain skipped a request that the next one supersedes.
+    seconds: list[float | None]
+    points: list[QueuePoint]
 
 
 class Environment(TypedDict, total=False):
@@ -21,6 +35,10 @@ class Environment(TypedDict, total=False):
     threads: int
     #: Whether other jobs of the sweep ran on the same cores.
     shared_cores: bool
+    #: Whether other programs were using the cores while a time was taken.
+    under_load: bool
+    #: Differs from one start of a sweep to the next.
+    sweep: str
     finished: str
 
 
@@ -37,7 +55,8 @@ class Record:
     traceback: str = ""
     #: How to show the `dataset`, `model` and `method`.
     labels: dict[str, str] = field(default_factory=dict)
-    #: The method's `role`, `exactness` and `remark`.
+    #: The method's `role`, `exactness` and `remark`. With `tuned=true`, `tuned` lists the options
+    #: that came from a preset, and is empty where there is none.
     traits: dict[str, str] = field(default_factory=dict)
     #: Of the `data` (whatever the seed), the `request` and the `code`.
     hashes: dict[str, str] = field(default_factory=dict)
@@ -47,10 +66,15 @@ class Record:
     empty: dict[str, str] = field(default_factory=dict)
     #: The unlearned state's notes, such as `users_reset` or `shards_retrained`.
     notes: dict[str, Any] = field(default_factory=dict)
-    details: Details = field(default_factory=Details)
+    #: What the measures store beyond their numbers, and for a queue its `QueueHistory`.
+    details: dict[str, Any] = field(default_factory=dict)
     environment: Environment = field(default_factory=Environment)
     #: The fields of the method's `Look`, if it declares one.
     look: dict[str, str] = field(default_factory=dict)
+    #: The 95% intervals that this run alone gives.
+    intervals: dict[str, list[float]] = field(default_factory=dict)
+    #: The fields of each `Measure` that is not built in, so that a report needs no plugin.
+    definitions: list[dict[str, Any]] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return {"format": RECORD_FORMAT, **asdict(self)}
@@ -59,3 +83,9 @@ class Record:
     def from_json(cls, stored: dict[str, Any]) -> "Record":
         values = {name: value for name, value in stored.items() if name != "format"}
         return cls(**{**values, "spec": RunSpec.from_json(values["spec"])})
+
+
+def measures_of(records: Iterable[Record]) -> dict[str, Measure]:
+    """The built-in measures, and then those that plugins added to these records."""
+    added = {one["name"]: one for record in records for one in record.definitions}
+    return MEASURES | {name: Measure(**one) for name, one in added.items() if name not in MEASURES}

@@ -1,18 +1,22 @@
 """What a run faces, whatever its method: data, split and request."""
 
+import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bench.core.errors import InputError
+from bench.core.errors import InputError, unknown
 from bench.core.hashing import digest
 from bench.core.options import build
 from bench.data.dataset import Data, Folders
 from bench.data.interactions import Interactions
 from bench.data.request import Request, Selection
 from bench.data.splits import Split
+from bench.measures.catalogue import FAMILIES
+from bench.measures.family import MeasureFamily
 from bench.measures.findings import MeasureOptions
 from bench.plugins.registry import Kind, Registry
 from bench.runs.config import MEASURES
@@ -26,6 +30,8 @@ class Scenario:
     selection: Selection
     seed: int
     options: MeasureOptions
+    #: Whether the user wrote the request down, so that its ids are those of real requesters.
+    names_people: bool = False
 
     @property
     def train(self) -> Interactions:
@@ -49,6 +55,11 @@ class Scenario:
         chosen = (np.asarray(a, np.int64) for a in (self.selection.positions, self.selection.units))
         return digest(self.train.digest, self.test.digest, *chosen)
 
+    def queue(self, requests: int) -> Iterator[tuple[Request, Interactions]]:
+        """Each request with the data that it retains."""
+        single = [(self.request, self.retained)]
+        return iter(single) if requests == 1 else self.selection.queue(requests)
+
     def until(self, done: int, requests: int) -> "Scenario":
         """What has been asked for once `done` requests of a queue are served."""
         if done == requests:
@@ -63,7 +74,12 @@ class Workbench:
 
     def __init__(self, registry: Registry, folders: Folders) -> None:
         self.registry, self.folders = registry, folders
+        #: Stands for the sweep where a run's environment names none.
+        self.token = uuid.uuid4().hex
         self._latest: dict[str, tuple[str, Any]] = {}
+
+    def clear(self) -> None:
+        self._latest.clear()
 
     def data(self, name: str, options: dict[str, Any]) -> Data:
         if not self._holds("data", key := digest(name, options)):
@@ -95,6 +111,19 @@ class Workbench:
         method: Method[Any] = kind(recipe.drawing(spec.draws), options)
         return method
 
+    def families(self, spec: RunSpec) -> list[MeasureFamily[Any]]:
+        """The families of measures that a run computes."""
+        kinds = self.registry.families()
+        if only := spec.section(MEASURES).get("only"):
+            homes = {one.name: kind for kind in kinds for one in kind.measures}
+            if strange := [name for name in only if name not in homes]:
+                raise unknown("measure in measures.only", strange[0], homes)
+            kinds = [kind for kind in kinds if kind in map(homes.get, only)]
+        return [
+            kind(build(kind.Options, {} if kind in FAMILIES else spec.section(kind.name)))
+            for kind in kinds
+        ]
+
     def _select(self, spec: RunSpec, data: Data, split: Split) -> Scenario:
         kind = self._plugin("forget", spec.forget, spec.section(spec.forget))
         selection: Selection = kind.select(data, split, spec.forget_ratio or 0.0, spec.seed)
@@ -111,7 +140,7 @@ class Workbench:
         options = build(MeasureOptions, spec.section(MEASURES))
         if options.tsne_user is not None and options.tsne_user not in split.train.user_ids:
             raise InputError(f"measures.tsne_user: the data has no user {options.tsne_user!r}.")
-        return Scenario(data, selection, spec.seed, options)
+        return Scenario(data, selection, spec.seed, options, not kind.uses_ratio)
 
     def _holds(self, part: str, key: str) -> bool:
         """Whether the kept part is the wanted one. If not, it and what was built on it go."""

@@ -1,14 +1,17 @@
 """One run's configuration: all that decides its measures, and nothing else."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from bench.core import hashing
 
 #: The keys and options that records of format 1 lack, each with the value that such a run had.
 #: At that value they are no part of a run's digest, so an old folder's runs keep their identity.
-_ADDED_KEYS = {"draws": "rows"}
-_ADDED_OPTIONS: dict[str, dict[str, Any]] = {"svd": {"unrated": "mean"}}
+_ADDED_KEYS = {"draws": "rows", "tuned": False}
+_ADDED_OPTIONS: dict[str, dict[str, Any]] = {
+    "measures": {"models": 16, "noise_ratio": True, "name_users": False, "only": []},
+    "svd": {"unrated": "mean"},
+}
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,11 @@ class RunSpec:
     seed: int
     audit: str
     device: str
-    #: The options of the five plugins named above, and of `measures`, each under its name.
+    #: The options of the plugins above, of `measures` and of added measures, under their names.
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
     draws: str = "rows"
+    #: Whether tuned settings were asked for. The record's `traits` say whether there were any.
+    tuned: bool = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "RunSpec":
@@ -38,7 +43,7 @@ class RunSpec:
             name: values | _without(_ADDED_OPTIONS.get(name, {}), values)
             for name, values in stored["options"].items()
         }
-        return cls(**stored | {"options": options})
+        return replace(cls(**stored), options=options)
 
     def section(self, name: str) -> dict[str, Any]:
         return self.options.get(name, {})

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from bench.core.errors import InputError
+from bench.runs.audit_jobs import audit_work
 from bench.runs.executors.executor import Executor
 from bench.runs.executors.in_process import InProcessExecutor
 from bench.runs.job import Job, Outcome
@@ -37,16 +38,18 @@ def run_sweep(
     executor: Executor | None = None,
     out: Path | None = None,
     observer: Observer | None = None,
+    baselines: bool = True,
 ) -> list[Record]:
     """Check the whole sweep, run what is missing, and return each run's record in plan order.
 
     Args:
-        configs: One flat mapping of keys to values per run. Baselines are added to them.
+        configs: One flat mapping of keys to values per run.
         workbench: Finds the plugins and loads the data. Calls that share one reuse its data.
         executor: Where the runs are done; by default in this process, with `workbench`.
         out: The sweep's folder. Runs that have a good record in it are not repeated. Without
             one, no record is written.
         observer: Follows the progress.
+        baselines: Whether each request also gets the rows of `original` and Retrain.
 
     Raises:
         InputError: If a config is wrong. Nothing has been run or written then. A run that fails
@@ -56,7 +59,7 @@ def run_sweep(
     observer = observer or Observer()
     if out is not None:
         require_folder("out", out)
-    plan = plan_sweep(configs, workbench, executor.local)
+    plan = plan_sweep(configs, workbench, executor.local, baselines)
     for line in plan.notes:
         observer.note(line)
     store, missing = None if out is None else Store(out), plan.runs
@@ -64,6 +67,8 @@ def run_sweep(
         store.expect([run.spec for run in plan.runs])
         executor.wait_for_earlier_jobs()
         missing = missing_runs(plan, store, observer)
+    if audit := audit_work(missing, workbench):
+        observer.note(str(audit))
     observer.planned(len(plan.runs), len(missing))
     records: dict[str, Record] = {}
 
@@ -76,6 +81,8 @@ def run_sweep(
 
     for settled in (run for run in missing if run.reason != NOT_RUN):
         finish(settled)
+    if audit and executor.parallel:
+        executor.run(audit.jobs, ended=lambda job, outcome: None)
     executor.run(
         [RunJob(run, out) for run in missing if run.reason == NOT_RUN],
         ended=lambda job, outcome: finish(job.record(outcome, executor.environment)),

@@ -2,26 +2,25 @@
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 import optuna
 
 from bench.core.errors import InputError, NumericalError
-from bench.core.options import Range, fields_of
+from bench.core.hashing import digest
+from bench.core.options import Range, canonical, search_ranges
 from bench.measures import gaps
-from bench.measures.findings import Findings
-from bench.measures.utility import Utility
-from bench.runs import clock
-from bench.runs.cache import ModelCache
+from bench.runs.executors.in_process import InProcessExecutor
+from bench.runs.record import Record
 from bench.runs.scenario import Workbench
-from bench.runs.spec import RunSpec
+from bench.runs.sweep import run_sweep
 
 #: Seeds below this are left for reporting.
 FIRST_SEED = 100
 #: What a goal can be stated in. `ndcg_change` is NDCG@10 over Retrain's, less 1.
-QUANTITIES = (*gaps.NAMES, "speedup", "ndcg_change")
+QUANTITIES = (*gaps.NAMES, "neighbour_noise_ratio", "speedup", "ndcg_change", "score_shift")
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,28 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Goal:
+    """The mean of `maximise`, less that of `minimise`, among the settings that keep `bounds`."""
+
+    maximise: Sequence[str] = ()
+    minimise: Sequence[str] = ()
+    bounds: Sequence[Bound] = ()
+
+
+#: The common protocol: the same goal, trials, seeds and audit for every method.
+PROTOCOL_GOAL = Goal(
+    minimise=["score_shift"],
+    bounds=[
+        Bound("ndcg_change", -0.01),
+        Bound("neighbour_noise_ratio", high=1),
+        Bound("speedup", 2),
+    ],
+)
+PROTOCOL_TRIALS, PROTOCOL_SEEDS, PROTOCOL_MODELS = 24, 2, 8
+
+
+@dataclass(frozen=True)
+class Trial:
     options: dict[str, Any]
     #: Over all seeds and requests. Empty if the method failed.
     means: dict[str, float]
@@ -48,51 +68,19 @@ class Outcome:
     miss: float
 
 
-class _Case:
-    """One validation request, with all that a trial needs ready."""
-
-    def __init__(self, spec: RunSpec, workbench: Workbench, cache: ModelCache) -> None:
-        self._spec, self._workbench, self._cache = spec, workbench, cache
-        scenario = self._scenario = workbench.scenario(spec)
-        self._gaps = gaps.Gaps.of(scenario.request, spec.seed)
-        self._utility = Utility(scenario.request, scenario.test, spec.seed, scenario.options)
-        self._retrained = cache.plain(workbench.method(spec).model, scenario.retained)
-        self._utility.measure(self._retrained.fitted, found := Findings())
-        self._quality = found.values.get("ndcg@10")
-
-    def measure(self, options: dict[str, Any]) -> dict[str, float]:
-        spec, scenario = self._spec, self._scenario
-        sections = spec.options | {spec.method: spec.section(spec.method) | options}
-        method = self._workbench.method(replace(spec, options=sections))
-        original, twin = (
-            self._cache.fit(method, data, scenario.train).fitted
-            for data in (scenario.train, scenario.retained)
-        )
-        unlearned, seconds = clock.timed(
-            lambda: method.unlearn(original, scenario.request, scenario.retained.unindexed()),
-            gpu_work=method.model.gpu_name and spec.method,
-        )
-        found = Findings()
-        self._gaps.measure(original, twin, unlearned, method.model.explicit, found)
-        self._utility.measure(unlearned, found)
-        found.set("speedup", self._retrained.seconds / seconds)
-        if self._quality:
-            found.set("ndcg_change", found.values["ndcg@10"] / self._quality - 1)
-        return {name: value for name, value in found.values.items() if name in QUANTITIES}
-
-
 def search_space(method: type[Any], fixed: Sequence[str] = ()) -> dict[str, Any]:
     """Optuna's distribution for each option that declares a range and is not `fixed`."""
     hints, space = get_type_hints(method.Options), {}
     kinds: Any = optuna.distributions
-    for field in fields_of(method.Options):
-        declared = None if field.name in fixed else field.metadata.get("tune")
+    for name, declared in search_ranges(method.Options).items():
+        if name in fixed:
+            continue
         if isinstance(declared, Range):
-            whole = hints[field.name] in (int, int | None)
+            whole = hints[name] in (int, int | None)
             kind = kinds.IntDistribution if whole else kinds.FloatDistribution
-            space[field.name] = kind(declared.low, declared.high, log=declared.log)
-        elif declared:
-            space[field.name] = kinds.CategoricalDistribution(declared)
+            space[name] = kind(declared.low, declared.high, log=declared.log)
+        else:
+            space[name] = kinds.CategoricalDistribution(declared)
     if not space:
         raise InputError(
             f"{method.name} has no option left to tune. Declare one with "
@@ -102,51 +90,103 @@ def search_space(method: type[Any], fixed: Sequence[str] = ()) -> dict[str, Any]
 
 
 def tune(
-    specs: Sequence[RunSpec],
+    configs: Sequence[Mapping[str, Any]],
     workbench: Workbench,
+    present: dict[str, Any],
     space: dict[str, Any],
-    maximise: Sequence[str],
-    bounds: Sequence[Bound],
+    goal: Goal,
     trials: int,
     threads: int | None,
-    show: Callable[[Outcome], None],
-) -> Outcome:
+    show: Callable[[Trial], None],
+) -> Trial:
     """The best of `trials` settings that keep the bounds; if none does, the nearest.
 
-    The first trial is the method's present setting, so tuning never returns a worse one.
+    `configs` are the validation runs of one method. The first trial is its `present` setting, so
+    tuning never returns a worse one.
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
-    present = {name: specs[0].section(specs[0].method)[name] for name in space}
-    outcomes = []
-    with clock.using_threads(threads) as count:
-        cache = ModelCache(workbench.folders.cache, [clock.cpu(), count, False])
-        cases = [_Case(spec, workbench, cache) for spec in specs]
-        for number in range(trials):
-            trial = study.ask(space) if number else None
-            options = {k: _rounded(v) for k, v in trial.params.items()} if trial else present
-            outcome = _judge(options, cases, maximise, bounds)
-            outcomes.append(outcome)
-            show(outcome)
-            if trial:
-                # A penalty, not a wall, so that the search can find its way back inside.
-                study.tell(trial, max(outcome.score, -10) - min(outcome.miss, 10))
-    return max(outcomes, key=lambda outcome: (-outcome.miss, outcome.score))
+    sweeps, done = _Sweeps(configs, workbench, threads), []
+    for number in range(trials):
+        asked = study.ask(space) if number else None
+        options = {k: _rounded(v) for k, v in asked.params.items()} if asked else present
+        done.append(trial := sweeps.evaluate(options, goal))
+        show(trial)
+        if asked:
+            study.tell(asked, _for_sampler(trial, goal))
+    return max(done, key=lambda trial: (-trial.miss, trial.score))
 
 
-def _judge(
-    options: dict[str, Any], cases: list[_Case], maximise: Sequence[str], bounds: Sequence[Bound]
-) -> Outcome:
-    try:
-        found = [case.measure(options) for case in cases]
-    except NumericalError:
-        return Outcome(options, {}, -math.inf, math.inf)
-    defined = {name: [one[name] for one in found if name in one] for name in QUANTITIES}
-    means = {name: statistics.fmean(values) for name, values in defined.items() if values}
-    if missing := [name for name in maximise if name not in means]:
-        raise InputError(f"{missing[0]} is undefined for these requests. Forget more.")
-    score = statistics.fmean(means[name] for name in maximise)
-    return Outcome(options, means, score, sum(bound.miss(means) for bound in bounds))
+class _Sweeps:
+    """Each trial is a sweep over the validation runs, with only the measures that it needs."""
+
+    def __init__(
+        self, configs: Sequence[Mapping[str, Any]], workbench: Workbench, threads: int | None
+    ) -> None:
+        self._configs, self._workbench = configs, workbench
+        self._executor = InProcessExecutor(workbench, threads=threads)
+        runs = self._run({}, ["ndcg@10"], baselines=True)
+        twins = [run for run in runs if run.traits.get("role") == "twin"]
+        self._quality = {_case(run): run.measures.get("ndcg@10") for run in twins}
+
+    def evaluate(self, options: dict[str, Any], goal: Goal) -> Trial:
+        wanted = [*goal.maximise, *goal.minimise, *(bound.quantity for bound in goal.bounds)]
+        noise = [name for name in wanted if name == "neighbour_noise_ratio"]
+        means = self._means(options, ["ndcg@10", "speedup", *gaps.NAMES, *noise])
+        if means is None:
+            return Trial(options, {}, -math.inf, math.inf)
+        miss = sum(bound.miss(means) for bound in goal.bounds if bound.quantity != "score_shift")
+        if "score_shift" in wanted:
+            # The audit costs most, so a setting that is out of bounds already does not get one.
+            if miss or (audit := self._means(options, ["score_shift"], audit="lira")) is None:
+                return Trial(options, means, -math.inf, miss or math.inf)
+            means |= audit
+        if missing := [name for name in (*goal.maximise, *goal.minimise) if name not in means]:
+            raise InputError(f"{missing[0]} is undefined for these requests. Forget more.")
+        terms = [means[name] for name in goal.maximise] + [-means[name] for name in goal.minimise]
+        miss = sum(bound.miss(means) for bound in goal.bounds)
+        return Trial(options, means, statistics.fmean(terms), miss)
+
+    def _means(
+        self, options: dict[str, Any], measures: list[str], audit: str = "basic"
+    ) -> dict[str, float] | None:
+        """None if a run's step was not sound."""
+        found = []
+        for run in self._run(options, measures, audit=audit):
+            if NumericalError.__name__ in run.reason:
+                return None
+            if run.status != "ok":
+                raise InputError(run.reason)
+            found.append(dict(run.measures))
+            if "ndcg@10" in run.measures and (reference := self._quality.get(_case(run))):
+                found[-1]["ndcg_change"] = run.measures["ndcg@10"] / reference - 1
+        defined = {name: [one[name] for one in found if name in one] for name in QUANTITIES}
+        return {name: statistics.fmean(values) for name, values in defined.items() if values}
+
+    def _run(
+        self,
+        options: dict[str, Any],
+        measures: list[str],
+        audit: str = "basic",
+        baselines: bool = False,
+    ) -> list[Record]:
+        section = canonical(self._configs[0]["method"])
+        keys = {f"{section}.{name}": value for name, value in options.items()}
+        keys |= {"audit": audit, "measures.only": measures}
+        configs = [{**config, **keys} for config in self._configs]
+        return run_sweep(configs, self._workbench, self._executor, baselines=baselines)
+
+
+def _case(run: Record) -> str:
+    """Equal for the runs of one validation request on one model, whatever their method."""
+    return digest(run.hashes.get("request"), run.spec.model, run.spec.section(run.spec.model))
+
+
+def _for_sampler(trial: Trial, goal: Goal) -> float:
+    """Missing a bound is a penalty and not a wall, so that the search can find its way back."""
+    if goal.minimise:  # Such a score has no lower end, and the sampler uses only the order.
+        return -1 - min(trial.miss, 10) if trial.miss else math.atan(trial.score) / math.pi
+    return max(trial.score, -10) - min(trial.miss, 10)
 
 
 def _rounded(value: Any) -> Any:

@@ -37,8 +37,8 @@ def measured(scores, train, test, forgotten=(), **options):
 @pytest.fixture(scope="module")
 def random_case():
     rng = np.random.default_rng(0)
-    lots = rng.random((40, 160))
-    return rng.normal(size=lots.shape) + 2 * (lots < 0.05), (lots > 0.8), (lots < 0.05)
+    draws = rng.random((40, 160))
+    return rng.normal(size=draws.shape) + 2 * (draws < 0.05), (draws > 0.8), (draws < 0.05)
 
 
 RANX = """
@@ -56,7 +56,11 @@ def test_full_ranking_matches_ranx(random_case, tmp_path):
     users = np.flatnonzero(test.any(axis=1))
     qrels = {f"u{u}": {f"i{i}": 1 for i in np.flatnonzero(test[u])} for u in users}
     run = {f"u{u}": {f"i{i}": scores[u, i] for i in np.flatnonzero(~train[u])} for u in users}
-    names = [f"{name}@{k}" for name in ("ndcg", "recall", "hit_rate") for k in (1, 5, 20, 100)]
+    names = [
+        f"{name}@{k}"
+        for name in ("ndcg", "recall", "hit_rate", "mrr", "map")
+        for k in (1, 5, 20, 100)
+    ]
     # In a process of its own and interpreted, as ranx takes minutes to compile.
     oracle = subprocess.run(
         [sys.executable, "-c", RANX],
@@ -100,6 +104,10 @@ def test_ties_count_as_the_mean_over_all_orders(items, k):
     ranks, _ = rank(scoring([scores]), pairs_of([wanted]), pairs_of([0 * wanted]))
     assert ranks.any_within(k)[0] == pytest.approx(hits.any(axis=1).mean())
     assert ranks.within(k).sum() == pytest.approx(hits.sum(axis=1).mean())
+    places = np.arange(1, hits.shape[1] + 1)
+    assert ranks.reciprocal_rank(k)[0] == pytest.approx((hits / places).max(axis=1).mean())
+    precisions = hits * hits.cumsum(axis=1) / places
+    assert ranks.precision(k).sum() == pytest.approx(precisions.sum(axis=1).mean())
     assert ranks.gain(k).sum() == pytest.approx(
         (hits / np.log2(np.arange(hits.shape[1]) + 2)).sum(1).mean()
     )

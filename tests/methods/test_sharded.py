@@ -121,14 +121,14 @@ def test_attention_matches_autograd(dim):
     )
     for parameter, place in zip(attention.parameters, places, strict=True):
         parameter[place] = rng.normal(0, 0.4, parameter[place].shape)
-    transfer, attend, attention = leaves = [
+    transfer, attend, heads = leaves = [
         torch.tensor(p[place]).double().requires_grad_()
         for p, place in zip(attention.parameters, places, strict=True)
     ]
     side = (np.arange(12) >= 5).astype(int)
     t = torch.tensor(tables).double() @ transfer[:, :-1] + transfer[:, -1:]
     hidden = torch.relu(torch.einsum("krd,rda->kra", t, attend[side, :-1]) + attend[side, -1])
-    weights = (hidden * attention[side]).sum(2).exp() * torch.tensor(seen)
+    weights = (hidden * heads[side]).sum(2).exp() * torch.tensor(seen)
     wanted = (t * (weights / weights.sum(0).clamp(min=1e-30))[..., None]).sum(0)
     final = attention.forward()
     np.testing.assert_allclose(final[:, :dim], wanted.detach(), atol=1e-5)

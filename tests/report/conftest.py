@@ -50,18 +50,20 @@ def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=Fals
         "seed": seed,
         "audit": "basic",
         "device": "cpu",
-        "options": {"bpr": {"dim": 8}, **(options or {})},
+        "options": {"bpr": {"dim": 8}, "measures": {"models": 16}, **(options or {})},
     }
     spec = RunSpec(**{name: keys.pop(name, value) for name, value in spec.items()})
     draws = np.random.default_rng([seed, zlib.crc32(method.encode())])
     wobble = 0 if gap in (0, 1) else draws.normal(0, 0.01)
     level = quality * (1 + 0.01 * seed + (role != "twin") * draws.normal(0, 0.0005))
     seconds = 2 / speedup * draws.uniform(0.95, 1.05) if role != "twin" else 2.0
+    auc = 0.95 if method == "demote" else 0.5 + 0.32 * abs(1 - influence)
     values = {
         **{f"{n}@{k}": level * top * (k / 100) ** 0.4 for n, top in _TOPS.items() for k in KS},
         "influence_removed": influence + wobble,
         "twin_gap_closed": gap + wobble,
         "neighbour_gap_closed": near * (1 + wobble),
+        "neighbour_noise_ratio": 3 if method == "finetune" else (1 - near) / 25,
         "pnpr": 6 - 2 * influence + 0.1 * seed,
         "fit_seconds": 2.0,
         "unlearn_seconds": seconds,
@@ -69,7 +71,7 @@ def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=Fals
         "speedup": 2 / seconds,
         "stored_bytes": 2e6 * (8 if role == "method" and gap == 1 else 1),
         **({"parallel_seconds": seconds / 7} if role == "method" and gap == 1 else {}),
-        **({"mia_auc": 0.75 - 0.25 * influence} if rich else {}),
+        **({"mia_auc": 0.75 - 0.25 * influence, "lira_auc": auc} if rich else {}),
         **(measures or {}),
     }
     fields = {
@@ -78,6 +80,7 @@ def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=Fals
         "traits": {"role": role, "exactness": exactness, "remark": ""},
         "counts": {"n_forget": 100, "n_train": 100_000, "n_test": 1000},
         "measures": {name: float(value) for name, value in values.items() if value is not None},
+        "intervals": {"lira_auc": [values["lira_auc"] + d for d in (-0.03, 0.03)]} if rich else {},
         "details": _details(values, influence, draws, rich),
         "environment": {
             "command": "python -m bench",
@@ -102,7 +105,7 @@ def _details(values, influence, draws, rich):
         return details
     before = draws.normal(size=(21, 4)) + 2 * (np.arange(21) < 11)[:, None]
     after = before - 2 * influence * (np.arange(21) == 0)[:, None]
-    rates = np.linspace(0, 1, 20)
+    rates = np.append(0, np.geomspace(1e-3, 1, 19))
     auc = values["mia_auc"]
     steps = [{"served": served, "measures": dict(values)} for served in (1, 2, 4)]
     return details | {
@@ -120,6 +123,7 @@ def _details(values, influence, draws, rich):
             "fpr": rates.tolist(),
             "tpr": (rates ** (1 / auc - 1)).tolist(),
         },
+        "lira": {"fpr": rates.tolist(), "tpr": (rates ** (1 / values["lira_auc"] - 1)).tolist()},
         "queue": {"seconds": [None, *[values["unlearn_seconds"]] * 3], "points": steps},
     }
 

@@ -4,7 +4,7 @@ from bench.measures.catalogue import MEASURES
 from bench.report.groups import group_records, scenes_of
 from bench.report.table import to_markdown
 from bench.report.tables import scene_tables
-from bench.report.verdicts import best, pareto_front, verdict
+from bench.report.verdicts import best, pareto_front, ranking, verdict
 
 
 def said(records):
@@ -13,10 +13,84 @@ def said(records):
 
 
 def test_the_verdict_of_an_honest_method(sweep, record):
-    fixed = {"influence_removed": 0.54, "speedup": 11.2}
-    assert said([*sweep(), *(record("ubpr", seed, measures=fixed) for seed in range(3))]) == (
-        "removes 54% of the influence, 11× faster than Retrain, ranking quality unchanged"
+    records = [
+        record(
+            "ubpr", seed, measures={"influence_removed": 0.53 + seed / 100, "unlearn_seconds": 0.18}
+        )
+        for seed in range(3)
+    ]
+    assert said([*sweep(), *records]) == (
+        "removes 54% of the influence (52% to 56%), 11× faster than Retrain, "
+        "ranking quality unchanged"
     )
+
+
+@pytest.mark.parametrize("removed", [(-0.01, 0.03, 0.06), (0.1, 0.5, 0.9)])
+def test_an_interval_that_does_not_decide_is_inconclusive(sweep, record, removed):
+    records = [record("scif", n, measures={"influence_removed": x}) for n, x in enumerate(removed)]
+    line = said([*sweep(), *records])
+    assert line.startswith("inconclusive") and line.endswith("not ranked")
+
+
+def test_one_seed_is_judged_by_the_runs_own_interval(sweep, record):
+    def with_interval(*ends):
+        own = {"influence_removed": list(ends)} if ends else {}
+        return said([*sweep(seeds=[0]), record(measures={"influence_removed": 0.5}, intervals=own)])
+
+    assert with_interval(0.4, 0.6).startswith("removes 50% of the influence (40% to 60%)")
+    assert with_interval(0, 1).startswith("inconclusive") and "no interval" in with_interval()
+
+
+@pytest.mark.parametrize(
+    ("method", "auc", "words"),
+    [
+        ("local_newton", 0.52, "not distinguishable from retraining with 16 models"),
+        ("reseed", 0.5, "not distinguishable from retraining with 16 models"),
+        ("sisa", 0.5, "forgets exactly, and is not distinguishable"),
+        ("receraser", 0.6, "but the plan leaks"),
+        ("ubpr", 0.65, "forgets in part"),
+        ("ubpr_paper", 0.81, "inconclusive: told from retraining, and not from doing nothing"),
+        ("neggrad", 1, "more than doing nothing"),
+        ("sly", 0.5, "as hiding does"),
+    ],
+)
+def test_the_audit_decides_where_it_ran(sweep, method, auc, words):
+    (group,) = group_records(
+        [*sweep(rich=True), *sweep(method, rich=True, measures={"lira_auc": auc})[6:]]
+    )
+    assert words in verdict(group, group.series[-1])
+    assert len(ranking(group)) == (method in ("local_newton", "sisa", "receraser", "ubpr"))
+
+
+def test_an_audit_without_power_is_inconclusive(sweep):
+    line = said(sweep("ubpr", rich=True, measures={"lira_auc": 0.51}))
+    assert "nor from doing nothing" in line and line.endswith("not ranked")
+
+
+def test_only_the_audit_ranks(sweep):
+    methods = "ubpr", "demote", "local_newton", "finetune", "sisa"
+    (audited,), (plain,) = (group_records(sweep(*methods, rich=rich)) for rich in (True, False))
+    assert [series.method for series in ranking(audited)] == ["sisa", "local_newton", "ubpr"]
+    assert ranking(plain) == []
+    low, high = audited.named("sisa")[0].estimate("lira_auc").interval
+    assert (low, high) == pytest.approx((0.5 - 0.03 / 3**0.5, 0.5 + 0.03 / 3**0.5))
+
+
+def test_one_disturbed_reading_moves_no_speed_up_and_load_is_marked(record):
+    records = [
+        record(
+            method,
+            seed,
+            measures={"unlearn_seconds": own, "retrain_seconds": retrain, "speedup": retrain / own},
+        )
+        for seed, retrain in enumerate([0.6, 6.0, 0.6])
+        for method, own in (("retrain", retrain), ("ubpr", 0.05))
+    ]
+    assert "12× faster than Retrain," in said(records)
+    records[3].environment["under_load"] = True
+    assert "12× faster than Retrain (under load)" in said(records)
+    row = scene_tables(scenes_of(records)[0])["cost"].cells[-1]
+    assert [cell.text for cell in row[3:6]] == ["0.0500", "0.600", "12.0"] and row[3].marks
 
 
 @pytest.mark.parametrize(
@@ -25,11 +99,12 @@ def test_the_verdict_of_an_honest_method(sweep, record):
         ("sisa", "forgets exactly, 1.2× faster than Retrain, NDCG@10 -20.0%"),
         ("receraser", "forgets exactly given its plan, 1.7× slower"),
         ("ubpr_paper", "removes 10% of the influence"),
-        ("neggrad", "over-forgets and moves retained neighbours away"),
+        ("neggrad", "over-forgets: 170%"),
+        ("finetune", "disturbs retained neighbours 3.0× as much"),
         ("idle", "forgets nothing measurable"),
         ("sly", "but not their neighbours"),
         ("demote", "known to forget nothing"),
-        ("reseed", "baseline"),
+        ("reseed", "another seed: removes"),
     ],
 )
 def test_each_kind_of_method_gets_its_verdict(sweep, method, words):
@@ -77,7 +152,7 @@ def test_what_retrain_beats_is_not_on_the_front(sweep):
 
 
 def test_best_can_be_nearest_to_retrain(sweep, record):
-    records = [*sweep("ubpr"), record("scif", measures={"influence_removed": 1.9})]
+    records = [*sweep("ubpr"), *sweep("scif", measures={"influence_removed": 0.3})[6:]]
     (group,) = group_records(records)
     assert [series.method for series in best(group, "influence_removed")] == ["ubpr"]
 
@@ -97,7 +172,7 @@ def test_quality_is_unchanged_only_within_the_margin(record, shares, words):
         for seed, ours in enumerate(shares)
         for method, share in (("retrain", 1), ("ubpr", ours))
     ]
-    assert said(records).endswith(words)
+    assert said(records).removesuffix("; not ranked").endswith(words)
 
 
 def test_tables_carry_what_a_reader_must_know(sweep):

@@ -9,11 +9,14 @@ from bench.core.errors import InputError
 from bench.data.dataset import Folders
 from bench.measures.catalogue import MEASURES
 from bench.plugins.registry import Registry
+from bench.report.caveats import about_method
+from bench.report.groups import group_records
 from bench.runs import clock
 from bench.runs.config import Config
 from bench.runs.plan import plan_sweep
 from bench.runs.run import execute
 from bench.runs.scenario import Workbench
+from bench.unlearning.method import Method
 
 SMALL = {"synthetic.users": 200, "synthetic.items": 400, "synthetic.interactions": 6000}
 KINDS = ["interactions", "users", "items", "core_users", "edge_users", "category", "poison"]
@@ -200,3 +203,36 @@ def test_no_core_method_holds_a_cell_for_every_user_and_item(workbench):
         tracemalloc.stop()
     assert [record.reason for record in done] == [""] * 8
     assert {record.counts["users_sampled"] for record in done} == {400}
+
+
+@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
+@pytest.mark.parametrize("target", ["state", "data"])
+def test_a_method_that_overwrites_its_inputs_fails_and_harms_no_later_run(target):
+    torch = pytest.importorskip("torch")
+
+    class Overwrites(Method):
+        name = "overwrites"
+
+        def unlearn(self, fitted, request, retained):
+            array = fitted.vectors()[0] if target == "state" else retained.items
+            torch.from_numpy(array)[:50].zero_()
+            return fitted
+
+    own = Workbench(Registry(classes=[Overwrites]), Folders.choose())
+    *_, failed, later = records(own, ["overwrites", "ubpr"])
+    assert failed.status == "failed" and "overwrote" in failed.reason
+    assert later.status == "ok" and later.hashes["request"] == scenario(own).digest
+
+
+def test_tuned_settings_come_from_a_preset_and_yield_to_the_users(workbench, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tuned" / "ubpr").mkdir(parents=True)
+    (tmp_path / "tuned/ubpr/bpr-synthetic.yaml").write_text("ubpr: {step: 0.5, iterations: 2}")
+    done = records(workbench, ["ubpr", "ifru"], tuned=True, **{"ubpr.iterations": 3})
+    _, retrain, ubpr, ifru = done
+    assert (ubpr.spec.section("ubpr")["step"], ubpr.spec.section("ubpr")["iterations"]) == (0.5, 3)
+    assert (ubpr.traits["tuned"], ifru.traits["tuned"], retrain.spec.tuned) == ("step", "", False)
+    (group,) = group_records(done)
+    assert [series.label for series in group.series[2:]] == ["UBPR, tuned", "IFRU"]
+    assert "has its defaults" in about_method(group.series[3])[0]
+    assert records(workbench, ["ubpr"])[-1].spec.section("ubpr")["step"] == 0.798

@@ -46,7 +46,7 @@ def runtime(scene: Scene) -> Drawing | None:
     key = Line2D([], [], label="with a machine per shard", **_PARALLEL)
     usual = caveats.usual_machine(scene)
     doubts = {series: caveats.about_times(series, usual) for series in drawn}
-    doubt = Line2D([], [], ls="", label="† on shared cores or another machine")
+    doubt = Line2D([], [], ls="", label="† on busy cores or another machine")
     legend = [*[key] * bool(parallel), *panels.pale_key(drawn), *[doubt] * any(doubts.values())]
     figure, axes = panels.grid(
         len(timed),
@@ -69,7 +69,8 @@ def runtime(scene: Scene) -> Drawing | None:
         panels.title(panel, panels.panel_name(group))
     notes = " ".join(dict.fromkeys(f"† {note}" for found in doubts.values() for note in found))
     caption = f"Time to serve a request on {usual}, on a log scale: {scene.title}."
-    return Drawing(figure, f"{caption} {_key(drawn)} {notes}".strip(), numbers)
+    caption += " Bars are medians over seeds, and whiskers the range."
+    return Drawing(figure, f"{caption}{_pale(drawn)} {notes}".strip(), numbers)
 
 
 def storage(scene: Scene) -> Drawing | None:
@@ -92,7 +93,8 @@ def storage(scene: Scene) -> Drawing | None:
     panel.set_xlabel("Stored (MB)")
     panels.title(panel, panels.panel_name(group))
     numbers = [panels.point(group, s, found, measure="stored_bytes") for s, found in bars.items()]
-    caption = f"What must be kept to serve and to unlearn: {scene.title}. {_key(list(bars))}"
+    caption = f"What must be kept to serve and to unlearn: {scene.title}. "
+    caption += caveats.about_seeds(bars) + _pale(list(bars))
     return Drawing(figure, caption, numbers)
 
 
@@ -104,9 +106,8 @@ def _bar(panel: Axes, row: int, series: Series, found: Estimate, start: float) -
         panel.plot([max(low, start), high], [row, row], color="black", linewidth=0.8)
 
 
-def _key(drawn: Sequence[Series]) -> str:
-    pale = " Pale bars: not shown to forget." if any(map(barred, drawn)) else ""
-    return caveats.about_seeds(drawn) + pale
+def _pale(drawn: Sequence[Series]) -> str:
+    return " Pale bars: not shown to forget." if any(map(barred, drawn)) else ""
 
 
 def _name_rows(panel: Axes, labels: Sequence[str], *, shown: bool) -> None:

@@ -1,8 +1,8 @@
 """A ranking measure against K, and its difference from Retrain's."""
 
+import re
 from collections.abc import Sequence
 
-from bench.measures.catalogue import KS, MEASURES
 from bench.report.caveats import about_sampling, about_seeds
 from bench.report.figures import panels
 from bench.report.figures.panels import Drawing
@@ -25,7 +25,9 @@ def at_k(groups: Sequence[Group], family: str, *, difference: bool = False) -> D
         return None
     drawn = [series for found in curves.values() for series in found]
     figure, axes = panels.grid(len(curves), legend=panels.line_legend(drawn))
-    name = MEASURES[f"{family}@10"].label.replace("@10", "@K")
+    name = re.sub(
+        r"@\d+", "@K", drawn[0].measures[next(iter(_at_k(drawn[0], family).values()))].label
+    )
     numbers = []
     for panel, (group, lines) in zip(axes, curves.items(), strict=True):
         for place, (series, points) in enumerate(lines.items()):
@@ -53,9 +55,14 @@ def at_k(groups: Sequence[Group], family: str, *, difference: bool = False) -> D
 
 
 def _points(group: Group, series: Series, family: str, difference: bool) -> dict[int, Estimate]:
-    names = {k: f"{family}@{k}" for k in KS}
     found = {
         k: group.difference(series, name) if difference else series.estimate(name)
-        for k, name in names.items()
+        for k, name in _at_k(series, family).items()
     }
     return {k: one for k, one in found.items() if one}
+
+
+def _at_k(series: Series, family: str) -> dict[int, str]:
+    """The names of a family's measures, by ascending K."""
+    names = (name for name in series.measures if name.startswith(f"{family}@"))
+    return dict(sorted((int(name.partition("@")[2]), name) for name in names))

@@ -1,4 +1,4 @@
-"""Forgetting against speed-up, with the Pareto front."""
+"""Forgetting against speed-up, with the Pareto front where the per-example audit ran."""
 
 import math
 from typing import Any
@@ -34,14 +34,16 @@ def tradeoff(scene: Scene) -> Drawing | None:
     if not drawn:
         return None
     legend = panels.line_legend(drawn, linestyle="", markersize=5)
-    legend.append(Line2D([], [], label="Pareto front", **_FRONT, **_RING))
+    audited = any(series.values("lira_auc") for series in drawn)
+    names = ("lira_auc", *_NAMES[:2]) if audited else _NAMES
+    legend += [Line2D([], [], label="Pareto front", **_FRONT, **_RING)] * audited
     legend += panels.pale_key(drawn)
     height = 1.75 if len(placed) < 4 else 1.3
     figure, axes = panels.grid(len(_NAMES) * len(placed), height=height, legend=legend)
     limits = panels.decades([series.mean("speedup") or 1 for series in drawn])
     numbers = []
     for row, (group, members) in enumerate(placed.items()):
-        for column, name in enumerate(_NAMES):
+        for column, name in enumerate(names):
             panel = axes[len(_NAMES) * row + column]
             panel.set(xscale="log", xlim=limits)
             panels.log_ticks(panel.xaxis)
@@ -53,15 +55,18 @@ def tradeoff(scene: Scene) -> Drawing | None:
             if column == 0:
                 panel.set_ylabel(panels.wrapped(panels.panel_name(group), height - 0.2))
     caption = (
-        f"Forgetting against speed: {scene.title}. 0 is doing nothing and 1 is exact; beyond ±1 "
-        "a wide axis turns logarithmic. Pale marks are not ranked, and never on the front. "
+        f"Forgetting against speed: {scene.title}. "
+        + "An audit AUC of 0.5 is perfect forgetting, and the dotted line is doing nothing. "
+        * audited
+        + "Against the twin, 0 is doing nothing and 1 is exact; beyond ±1 a wide axis turns "
+        "logarithmic. Pale marks were not shown to forget. "
     )
     return Drawing(figure, caption + about_seeds(drawn), numbers)
 
 
 def _panel(panel: Axes, group: Group, members: list[Series], name: str) -> list[dict[str, Any]]:
-    # More influence removed is not always better, so that panel has no front.
-    front = pareto_front(members, name) if MEASURES[name].best == "higher" else []
+    # A front is a ranking, and only the audit is fair to every method.
+    front = pareto_front(members, name) if name == "lira_auc" else []
     numbers = []
     for series in members:
         found, speedup = series.estimate(name), series.mean("speedup")
@@ -74,6 +79,11 @@ def _panel(panel: Axes, group: Group, members: list[Series], name: str) -> list[
             )
     xs, ys = ([series.mean(one) or 0 for series in front] for one in ("speedup", name))
     panel.plot(xs, ys, **_FRONT, **_RING)
+    if name == "lira_auc":
+        panel.axhline(0.5, color="#999999", linewidth=0.5, zorder=0.9)
+        if (original := members[0].baselines.get("original")) and (level := original.mean(name)):
+            panel.axhline(level, color=original.look.colour, linestyle=":", zorder=0.9)
+        return numbers
     means = [0, 1, *(row["mean"] for row in numbers)]
     low, high = min(means), max(means)
     if low < -2 or high > 3:

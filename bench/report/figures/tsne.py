@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bench.core.arrays import Array
-from bench.measures.details import Embedding
+from bench.measures.preference import Embedding
 from bench.report.caveats import about_reset
 from bench.report.figures import panels
 from bench.report.figures.panels import Drawing

@@ -10,14 +10,13 @@ from typing import Any
 from bench.core import hashing
 from bench.core.errors import InputError
 from bench.core.storage import DamagedFile, check_format, write_text
-from bench.measures.catalogue import MEASURES
 from bench.report.groups import role_of, split_by
 from bench.report.results import KEYS, configuration, differing
-from bench.runs.record import Record
+from bench.runs.record import Record, measures_of
 
 BASELINE_FORMAT = 1
 #: Gated only as ratios to Retrain's time in the same run, which cancels the machine's speed.
-TIMES = ("fit_seconds", "unlearn_seconds", "parallel_seconds")
+TIMES = ("fit_seconds", "unlearn_seconds", "serve_seconds", "parallel_seconds")
 PER_RETRAIN = "/retrain_seconds"
 
 
@@ -45,10 +44,11 @@ class Baseline:
 
 def gated(record: Record, *, times: bool) -> dict[str, float]:
     """The measures that repeat from machine to machine, and the ratios of times if asked for."""
+    known = measures_of([record])
     found = {
         name: record.measures[name]
-        for name in [*MEASURES, *record.measures]
-        if name in record.measures and not (name in MEASURES and MEASURES[name].machine)
+        for name in [*known, *record.measures]
+        if name in record.measures and not (name in known and known[name].machine)
     }
     reference = record.measures.get("retrain_seconds")
     if times and reference and role_of(record) == "method":

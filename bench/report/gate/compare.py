@@ -19,7 +19,7 @@ from bench.report.gate.baseline import (
 from bench.report.gate.tolerances import tolerance
 from bench.report.groups import role_of
 from bench.report.merging import situation
-from bench.runs.record import Record
+from bench.runs.record import Record, measures_of
 from bench.runs.store import Stored
 
 #: `changed` is a move where no way is better, and `lost` a measure that is now empty.
@@ -145,7 +145,7 @@ def _kind(
         return "lost"
     if abs(found - expected) <= allowed:
         return None
-    measure = MEASURES.get(name.removesuffix(PER_RETRAIN))
+    measure = measures_of([record]).get(name.removesuffix(PER_RETRAIN))
     # A baseline or a control that forgets "better" means that the measure itself broke.
     if measure is None or (measure.group == "forgetting" and role_of(record) != "method"):
         return "changed"

@@ -1,5 +1,6 @@
 """The contract of an executor."""
 
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeVar
@@ -16,10 +17,13 @@ class Executor(ABC):
 
     #: Whether jobs run on this machine, so that its memory and devices can be checked first.
     local: ClassVar[bool] = True
+    #: Whether it runs several jobs at once, so that splitting a run into more jobs saves time.
+    parallel: ClassVar[bool] = False
 
     def __init__(self, command: str, threads: int | None, shared_cores: bool = False) -> None:
         #: The conditions that jobs are given, and that their records state.
         self.environment = Environment(command=command, shared_cores=shared_cores)
+        self.environment["sweep"] = uuid.uuid4().hex
         if threads:
             self.environment["threads"] = threads
 

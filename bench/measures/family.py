@@ -1,0 +1,144 @@
+"""The contract of a family of measures: the columns that it declares, and what it may look at."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Literal, get_args
+
+from bench.core.arrays import Floats
+from bench.core.plugin import OptionsT, Plugin
+from bench.data.interactions import Interactions
+from bench.data.request import Request, Selection
+from bench.measures.findings import Findings, MeasureOptions
+from bench.models.fitted import Fitted
+
+#: `twin` is nearest to the value of the Retrain row.
+Best = Literal["higher", "lower", "twin"]
+Topic = Literal["utility", "forgetting", "cost"]
+_OTHER_COLUMNS = (
+    *("status", "reason", "n_forget", "dataset_label", "dataset", "model", "method", "split"),
+    *("evaluate_on", "forget", "forget_ratio", "requests", "seed", "audit", "device", "draws"),
+    "tuned",
+)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One column of `results.csv`. Tables, verdicts and the regression check all read this."""
+
+    name: str
+    label: str
+    #: The table that shows it.
+    group: Topic
+    best: Best
+    meaning: str
+    #: Depends on the machine and its load, so it is not gated, and seeds give their median.
+    machine: bool = False
+    #: Whether each run's own interval covers all chance, so that seeds pool theirs.
+    pooled: bool = False
+    #: False leaves it to `results.csv` and the figures.
+    in_tables: bool = True
+    #: How far the gate lets it move: a share of its size, or of 1 if that is larger.
+    tolerance: float = 0.001
+    #: The gate always allows this much, in the measure's units.
+    least_tolerance: float = 0.0
+    #: For a share of cases, the record's count of them. The gate then lets four cases flip,
+    #: each of which moves the measure by `weight` over their count.
+    counted_over: str | None = None
+    weight: float = 1.0
+
+    def problem(self) -> str | None:
+        """Why it cannot be a column."""
+        if not re.fullmatch(r"[a-z][a-z0-9_]*(@\d+)?", str(self.name)):
+            return f"{self.name!r} is not lower-case letters, digits and _, with an optional @K"
+        if self.name in _OTHER_COLUMNS:
+            return f"{self.name!r} is a column of results.csv already"
+        for key, known in (("group", get_args(Topic)), ("best", get_args(Best))):
+            if getattr(self, key) not in known:
+                return f"the {key} of {self.name} must be one of {', '.join(known)}"
+        return None
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Seconds. A time is None where the run has no such step."""
+
+    fit: float | None
+    unlearn: float | None
+    serve: float | None
+    retrain: float | None
+    parallel: float | None
+
+
+@dataclass(frozen=True)
+class AuditScores:
+    """Centred scores of shape (models, examples), from models with distinct seeds."""
+
+    #: Of models that were fitted on all the training data and then unlearned.
+    inside: Floats
+    #: Of models that were fitted on the retained data alone.
+    outside: Floats
+
+
+class MeasuredRun(ABC):
+    """What a measure may look at. Further models are trained when first asked for, and cached.
+
+    What this run cannot give raises `Unsupported`, which leaves the family's columns empty.
+    """
+
+    #: All that has been forgotten, as one request; `request.train` is the data before it.
+    request: Request
+    retained: Interactions
+    test: Interactions
+    #: The request's units, and any target items.
+    selection: Selection
+    #: The state before the request, and the state after it.
+    original: Fitted
+    unlearned: Fitted
+    seed: int
+    #: `basic`, `full` or `lira`.
+    audit: str
+    options: MeasureOptions
+    #: Whether records must not hold the requesters' raw ids.
+    anonymous: bool
+    #: Whether scores are predicted ratings.
+    explicit: bool
+
+    @abstractmethod
+    def twin(self) -> Fitted:
+        """The method's fit on the retained data, with the same random draws and any plan."""
+
+    @abstractmethod
+    def reseeded(self) -> Fitted:
+        """The same as the twin, with other random draws."""
+
+    @abstractmethod
+    def shadows(self) -> Iterator[Fitted]:
+        """`measures.shadows` fits on the retained data, each with a seed and a plan of its own."""
+
+    @abstractmethod
+    def audit_scores(self) -> dict[str, AuditScores]:
+        """For each kind of example in `bench.measures.lira.examples`."""
+
+    @abstractmethod
+    def timings(self) -> Timings:
+        """The clock's readings."""
+
+    @abstractmethod
+    def peak_memory(self) -> int | None:
+        """The most resident bytes so far, if the system tells."""
+
+
+class MeasureFamily(Plugin[OptionsT], ABC):
+    """Measures that are computed together. Every registered family is computed in every run."""
+
+    measures: ClassVar[tuple[Measure, ...]] = ()
+    #: Those of its measures that are also taken at points along a queue of requests.
+    along_queue: ClassVar[tuple[str, ...]] = ()
+    #: Built-in families are computed, and their columns listed, in this order.
+    position: ClassVar[int] = 0
+
+    @abstractmethod
+    def measure(self, run: MeasuredRun, found: Findings) -> None:
+        """Give each of `measures` a value, or a reason why it has none, with `found.set`."""

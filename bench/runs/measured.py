@@ -1,0 +1,65 @@
+"""What the measures of a run look at."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from bench.core import hashing
+from bench.core.errors import Unsupported
+from bench.measures.family import AuditScores, MeasuredRun, Timings
+from bench.models.fitted import Fitted
+from bench.runs import clock
+from bench.runs.audit import AuditModels, with_seed
+from bench.runs.scenario import Scenario
+from bench.runs.serving import Serving
+from bench.runs.spec import RunSpec
+from bench.unlearning.method import Method
+
+
+class RunInProgress(MeasuredRun):
+    """A run at a point of its queue; `scenario` holds what has been forgotten by then."""
+
+    def __init__(
+        self, spec: RunSpec, scenario: Scenario, serving: Serving, unlearned: Fitted
+    ) -> None:
+        self._spec, self._scenario, self._serving = spec, scenario, serving
+        self._method, self._cache = serving.method, serving.cache
+        self.request, self.retained, self.test = scenario.request, scenario.retained, scenario.test
+        self.selection, self.options = scenario.selection, scenario.options
+        self.original, self.unlearned = serving.original, unlearned
+        self.seed, self.audit, self.explicit = spec.seed, spec.audit, self._method.model.explicit
+        self.anonymous = scenario.names_people and not self.options.name_users
+
+    def twin(self) -> Fitted:
+        self._require_training()
+        return self._twin
+
+    def reseeded(self) -> Fitted:
+        self._require_training()
+        other = with_seed(self._method, hashing.other_seed(self.seed, "reseed"))
+        return self._cache.untimed.fit(other, self.retained, self.retained).fitted
+
+    def shadows(self) -> Iterator[Fitted]:
+        self._require_training()
+        for number in range(self.options.shadows):
+            shadow = with_seed(self._method, hashing.other_seed(self.seed, "shadow", number))
+            yield self._cache.untimed.fit(shadow, self.retained, self.retained).fitted
+
+    def audit_scores(self) -> dict[str, AuditScores]:
+        self._require_training()
+        return AuditModels(self._method, self._scenario, self._spec.requests, self._cache).scores()
+
+    def timings(self) -> Timings:
+        return self._serving.timings()
+
+    def peak_memory(self) -> int | None:
+        return clock.peak_memory()
+
+    @cached_property
+    def _twin(self) -> Fitted:
+        if type(self._method).fit is Method.fit and self._scenario is self._serving.scenario:
+            return self._serving.retrain(self.retained).fitted
+        return self._cache.fit(self._method, self.retained, self._scenario.train).fitted
+
+    def _require_training(self) -> None:
+        if not self._method.model.can_train:
+            raise Unsupported("the vectors were trained elsewhere, so there is no twin")
