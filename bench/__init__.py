@@ -32,6 +32,7 @@ _HOMES = {
     "core.errors": ("InputError", "NumericalError", "Unsupported"),
     "unlearning.look": ("Look",),
     "unlearning.method": ("EditOptions", "EditingMethod", "Method", "PlannedMethod"),
+    "unlearning.tensors": ("Differentiable", "differentiable"),
     "models.fitted": ("Factors", "Fitted"),
     "models.model": ("IterativeModel", "Model", "Schedule"),
     "models.pytorch.model": ("TorchModel",),
@@ -72,6 +73,8 @@ if TYPE_CHECKING:
     from bench.unlearning.method import EditOptions as EditOptions
     from bench.unlearning.method import Method as Method
     from bench.unlearning.method import PlannedMethod as PlannedMethod
+    from bench.unlearning.tensors import Differentiable as Differentiable
+    from bench.unlearning.tensors import differentiable as differentiable
 else:  # Hidden from type checkers, which would otherwise accept any name.
 
     def __getattr__(name: str) -> object:
@@ -84,5 +87,6 @@ else:  # Hidden from type checkers, which would otherwise accept any name.
 
     def __dir__() -> list[str]:
         # Without the names that need PyTorch, as tools fetch every name that is listed.
-        light = (names for home, names in _HOMES.items() if "pytorch" not in home)
+        heavy = ("models.pytorch", "unlearning.tensors")
+        light = (names for home, names in _HOMES.items() if not home.startswith(heavy))
         return sorted([*globals(), *(name for names in light for name in names)])
