@@ -1,22 +1,27 @@
 """Checks that any method must pass. Each raises `AssertionError`, and says what is wrong."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bench.core import hashing
 from bench.core.options import build
-from bench.core.storage import load_arrays, save_arrays
-from bench.data.dataset import Folders
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
 from bench.models.model import Model
 from bench.plugins.registry import Registry
+from bench.testing.assertions import (
+    all_scores,
+    generated_pairs,
+    leaving_untouched,
+    reloaded,
+    require,
+    require_same,
+    require_sound_scores,
+)
 from bench.unlearning.method import Method, PlannedMethod
 
 
@@ -41,9 +46,7 @@ class Subject:
         self._model = registry.load("model", chosen) if isinstance(chosen, str) else chosen
         values = {**(model_options or {}), **self._kind.model_options(self._options)}
         self._model_options = build(self._model.Options, values, self._model.name)
-        synthetic = registry.load("dataset", "synthetic")
-        size = synthetic.Options(users=120, items=300, interactions=3000)
-        self.train: Interactions = synthetic(size).load(Folders.choose()).interactions
+        self.train = generated_pairs()
         self.new().check(self.train)
 
     def new(self) -> Method[Any]:
@@ -77,58 +80,45 @@ class Subject:
 def repeatable(subject: Subject) -> None:
     """The same seed gives the same bits."""
     again = subject.new().fit(subject.train)
-    _require_same(again, subject.fitted, "two fits differ")
+    require_same(again, subject.fitted, "two fits differ")
     second = subject.unlearn(again, subject.requests["some pairs"])
-    _require_same(second, subject.unlearned["some pairs"], "serving one request twice differs")
+    require_same(second, subject.unlearned["some pairs"], "serving one request twice differs")
 
 
 def inputs_untouched(subject: Subject) -> None:
-    """`unlearn` changes neither the fitted state nor the data."""
-    request = subject.requests["a whole user"]
-    fitted, retained = subject.new().fit(subject.train), request.retained()
-
-    def content() -> str:
-        data = (pairs.unindexed().digest for pairs in (request.train, request.pairs, retained))
-        return hashing.digest(*fitted.arrays().values(), _scores(fitted), *data)
-
-    before = content()
-    subject.new().unlearn(fitted, request, retained)
-    _require(content() == before, "unlearn changed its inputs")
+    """Neither `fit` nor `unlearn` changes the data or the fitted state."""
+    train = generated_pairs()
+    with leaving_untouched("fit", {"train": train}):
+        fitted = subject.new().fit(train)
+    for asked in subject.requests.values():
+        request = Request(train, asked.positions)
+        retained = request.retained()
+        data = {"request.train": train, "request.pairs": request.pairs, "retained": retained}
+        with leaving_untouched("unlearn", {"fitted": fitted, **data}):
+            subject.new().unlearn(fitted, request, retained)
 
 
 def empty_request(subject: Subject) -> None:
     """Forgetting nothing changes no score."""
     after = subject.unlearn(subject.fitted, Request(subject.train, np.arange(0)))
-    _require(np.array_equal(_scores(after), _scores(subject.fitted)), "an empty request had effect")
+    require(
+        np.array_equal(all_scores(after), all_scores(subject.fitted)), "an empty request had effect"
+    )
 
 
 def save_and_load(subject: Subject) -> None:
     """A state comes back from disk whole, and then unlearns as it would have."""
     unlearned = subject.unlearned["some pairs"]
-    with tempfile.TemporaryDirectory() as folder:
-        restored = []
-        for number, state in enumerate((subject.fitted, unlearned)):
-            save_arrays(path := Path(folder, str(number)), state.arrays(), {})
-            restored.append(subject.new().restore(load_arrays(path)[0]))
-            _require_same(restored[-1], state, "a state differs after save and load")
-    later = subject.unlearn(restored[0], subject.requests["some pairs"])
-    _require_same(later, unlearned, "a loaded state unlearns differently")
+    restored = reloaded(subject.fitted, subject.new().restore)
+    reloaded(unlearned, subject.new().restore)
+    later = subject.unlearn(restored, subject.requests["some pairs"])
+    require_same(later, unlearned, "a loaded state unlearns differently")
 
 
 def sound_scores(subject: Subject) -> None:
     """Scores are finite and of the full shape, and all ways to ask for them agree."""
-    train = subject.train
     for name, state in {"no request": subject.fitted, **subject.unlearned}.items():
-        scores = _scores(state)
-        _require(scores.shape == (train.n_users, train.n_items), f"the shape changed after {name}")
-        _require(np.isfinite(scores).all(), f"scores are not finite after {name}")
-        rounding = 1e-4 * np.abs(scores).max()
-        for asked, wanted in (
-            (state.pair_scores(train.users, train.items), scores[train.users, train.items]),
-            (state.mean_scores(np.arange(train.n_users)), scores.mean(axis=1)),
-        ):
-            agree = (np.abs(asked - wanted) <= rounding).all()
-            _require(agree, f"pair_scores or mean_scores disagrees with scores after {name}")
+        require_sound_scores(state, subject.train, f"after {name}")
 
 
 def exact_if_declared(subject: Subject) -> None:
@@ -139,19 +129,19 @@ def exact_if_declared(subject: Subject) -> None:
     method = subject.new()
     plan = method.plan(subject.train) if isinstance(method, PlannedMethod) else {}
     for name, state, retained in _served(subject):
-        _require(np.isfinite(_scores(state)).all(), f"scores are not finite after {name}")
+        require(np.isfinite(all_scores(state)).all(), f"scores are not finite after {name}")
         if method.exact:
             twin = (
                 method.fit_planned(retained, plan)
                 if isinstance(method, PlannedMethod)
                 else method.fit(retained)
             )
-            _require_same(state, twin, f"declared exact, but not its twin after {name}")
+            require_same(state, twin, f"declared exact, but not its twin after {name}")
 
 
 CHECKS: tuple[Callable[[Subject], None], ...] = (
-    repeatable,
     inputs_untouched,
+    repeatable,
     empty_request,
     save_and_load,
     sound_scores,
@@ -173,20 +163,3 @@ def _served(subject: Subject) -> Iterator[tuple[str, Fitted, Interactions]]:
     second = Request(left, np.array([len(left) // 2]))
     state = subject.unlearn(subject.unlearned["some pairs"], second)
     yield "a second request", state, second.retained()
-
-
-def _scores(state: Fitted) -> Any:
-    return state.scores(np.arange(state.shape[0]))
-
-
-def _require_same(a: Fitted, b: Fitted, problem: str) -> None:
-    ours, theirs = a.arrays(), b.arrays()
-    _require(ours.keys() == theirs.keys(), f"{problem}: they store different arrays")
-    for name, array in ours.items():
-        _require(np.array_equal(array, theirs[name]), f"{problem}: in the array {name!r}")
-    _require(np.array_equal(_scores(a), _scores(b)), f"{problem}: in the scores")
-
-
-def _require(holds: Any, problem: str) -> None:
-    if not holds:
-        raise AssertionError(problem)

@@ -102,6 +102,24 @@ def test_each_check_catches_its_fault(check):
         check(Subject(Pretender, {"fault": check.__name__}))
 
 
+@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
+@pytest.mark.parametrize("target", ["fitted", "retained"])
+def test_writing_through_pytorch_is_caught_and_named(target):
+    torch = pytest.importorskip("torch")
+
+    class Overwriting(Method):
+        name = "overwriting"
+
+        def unlearn(self, fitted, request, retained):
+            array = fitted.vectors()[0] if target == "fitted" else retained.item_order
+            if len(request.emptied_users) == 0:
+                torch.from_numpy(array)[request.pairs.users.tolist()] = 0
+            return Factors(*fitted.vectors())
+
+    with pytest.raises(AssertionError, match=f"changed its input `{target}`.*torch.from_numpy"):
+        check_method(Overwriting)
+
+
 CONF = Path(__file__).parents[2] / "conf"
 
 
