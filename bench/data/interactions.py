@@ -151,6 +151,15 @@ class Interactions:
         """The positions of these items' pairs, item by item."""
         return self.item_order[spans(self.item_starts, items)]
 
+    def items_of(self, user: int) -> Ints:
+        """One user's items, ascending."""
+        return self.items[self.user_starts[user] : self.user_starts[user + 1]]
+
+    def degrees_of_users(self, users: Ints) -> Ints:
+        """`user_degrees[users]`, without a pass over all users."""
+        degrees: Ints = self.user_starts[np.asarray(users) + 1] - self.user_starts[users]
+        return degrees
+
     def find(self, users: Ints, items: Ints) -> Ints:
         """The position of each pair, or −1."""
         wanted = np.asarray(users, np.int64) * self.n_items + items

@@ -36,18 +36,16 @@ class Request:
     @property
     def emptied_users(self) -> Ints:
         """The users who lose all their pairs."""
-        return _emptied(self.pairs.users, self.train.user_starts)
+        users, lost = np.unique(self.pairs.users, return_counts=True)
+        emptied: Ints = users[lost == self.train.degrees_of_users(users)]
+        return emptied
 
     @property
     def emptied_items(self) -> Ints:
         """The items that lose all their pairs."""
-        return _emptied(self.pairs.items, self.train.item_starts)
-
-
-def _emptied(forgotten: Ints, starts: Ints) -> Ints:
-    rows, lost = np.unique(forgotten, return_counts=True)
-    emptied: Ints = rows[lost == starts[rows + 1] - starts[rows]]
-    return emptied
+        items, lost = np.unique(self.pairs.items, return_counts=True)
+        emptied: Ints = items[lost == self.train.item_degrees[items]]
+        return emptied
 
 
 @dataclass(frozen=True)

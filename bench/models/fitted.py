@@ -57,6 +57,11 @@ class Fitted(ABC):
             chunk = slice(start, min(start + step, len(users)))
             yield chunk, self.scores(users[chunk])
 
+    def user_scores(self, user: int) -> Floats:
+        """One user's `scores`, up to rounding, as for a single recommendation."""
+        scores: Floats = self.scores(np.array([user]))[0]
+        return scores
+
     def pair_scores(self, users: Ints, items: Ints) -> Floats:
         """One score per pair, in float64."""
         distinct, row = np.unique(users, return_inverse=True)

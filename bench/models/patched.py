@@ -1,5 +1,6 @@
 """Vectors as a shared base plus changed rows, so that a small request copies nothing large."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ from bench.models.fitted import Factors, Fitted
 
 #: Past this share of changed rows, one plain table is the cheaper form.
 _MOST_CHANGED = 0.25
+#: Each request copies the changed rows, so a large table also limits them by its size's root.
+_MOST_PER_ROOT = 16
+#: So many pairs are scored without putting the tables together.
+_FEW_PAIRS = 1024
 
 
 class PatchedTable(NamedTuple):
@@ -26,15 +31,18 @@ class PatchedTable(NamedTuple):
 
     def with_rows(self, rows: Ints, values: Floats) -> "PatchedTable":
         """The table with these distinct rows replaced."""
-        table = (
-            self
-            if len(self.changed) <= _MOST_CHANGED * len(self.base)
-            else PatchedTable.of(self.whole())
-        )
+        size = len(self.base)
+        most = min(_MOST_CHANGED * size, _MOST_PER_ROOT * math.sqrt(size * len(rows)))
+        table = self if len(self.changed) <= most else PatchedTable.of(self.whole())
         slots = table.slots.copy()
         slots[rows] = np.arange(len(table.changed), len(table.changed) + len(rows))
         changed = np.concatenate([table.changed, values], dtype=np.float32)
         return PatchedTable(table.base, frozen(changed), frozen(slots))
+
+    def take(self, rows: Ints) -> Floats:
+        values, slots = self.base[rows], self.slots[rows]
+        values[slots >= 0] = self.changed[slots[slots >= 0]]
+        return values
 
     def whole(self) -> Floats:
         if not len(self.changed):
@@ -45,7 +53,7 @@ class PatchedTable(NamedTuple):
 
 
 class Patched(Factors):
-    """The tables are put together when they are first scored or saved.
+    """The tables are put together when they are first needed whole, as for saving.
 
     What is saved has no replaced row in it; the base in memory does.
     """
@@ -56,6 +64,20 @@ class Patched(Factors):
 
     def vectors(self) -> tuple[Floats, Floats]:
         return self._whole
+
+    def user_scores(self, user: int) -> Floats:
+        users, items = self.tables
+        vector, changed = users.take(np.array([user]))[0], np.flatnonzero(items.slots >= 0)
+        scores: Floats = items.base @ vector
+        scores[changed] = (items.changed @ vector)[items.slots[changed]]
+        return scores
+
+    def pair_scores(self, users: Ints, items: Ints) -> Floats:
+        if len(users) > _FEW_PAIRS:
+            return super().pair_scores(users, items)
+        each = np.arange(len(users))
+        rows = self.tables[0].take(users), self.tables[1].take(items)
+        return Factors(*rows).pair_scores(each, each)
 
     @cached_property
     def _whole(self) -> tuple[Floats, Floats]:

@@ -25,7 +25,8 @@ from bench.models.patched import Patched, tables_of
 from bench.unlearning.look import Look
 from bench.unlearning.method import EditingMethod, EditOptions
 
-from .rows import Forgotten, Graph, draw_pool, move_rows
+from .graph import Graph
+from .rows import Forgotten, draw_pool, move_rows
 from .step import Side
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.core.arrays import Floats, Ints
-from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
@@ -15,6 +14,7 @@ from bench.models.patched import PatchedTable
 
 from .dense import DENSE, pull_released, sample_leavers, sample_released
 from .fetching import AHEAD, fetch, fetch_all
+from .graph import Graph, degree, items_of, kept_before, nth_kept, was_removed
 from .search import contains
 from .step import FAR, Sample, Side, add_forces, clear, new_sample, solve, whole_lanes
 
@@ -22,20 +22,6 @@ from .step import FAR, Sample, Side, add_forces, clear, new_sample, solve, whole
 _UNIFORM = 0.25
 #: A dense user, and an item row that moves far, use this many times as many samples.
 _MORE = 8
-
-
-class Graph(NamedTuple):
-    """The data before the request, with its indexes."""
-
-    users: Ints
-    items: Ints
-    user_starts: Ints
-    item_starts: Ints
-    item_order: Ints
-
-    @classmethod
-    def of(cls, data: Interactions) -> "Graph":
-        return cls(data.users, data.items, data.user_starts, data.item_starts, data.item_order)
 
 
 class Forgotten(NamedTuple):
@@ -162,7 +148,7 @@ def _move_users(
     for row in which:
         user = forgotten.users[row]
         first, last = forgotten.user_starts[row], forgotten.user_starts[row + 1]
-        own = graph.items[graph.user_starts[user] : graph.user_starts[user + 1]]
+        own = items_of(graph, user)
         fetch(users, user, rows, 0)
         clear(rows, width, width)
 
@@ -285,8 +271,8 @@ def _move_items(
     moved: Floats,
 ) -> None:
     """An item is the positive in its holders' triples, and a negative in everyone else's."""
-    width, n_items, n_pairs = moved.shape[1], len(items.base), len(graph.users)
-    dim = items.base.shape[1]
+    width, (n_items, dim) = moved.shape[1], items.base.shape
+    n_pairs, by_item = len(graph.users) - len(graph.removed), graph.removed_by_item
     starts, usual = graph.user_starts, new_sample(side.samples + side.samples // 2, width)
     who = np.empty(_MORE * len(usual.features), np.int64)
     partners = np.empty_like(who)
@@ -306,20 +292,23 @@ def _move_items(
 
         # Short loops of independent look-ups, so that their cache misses overlap.
         holders = graph.item_order[graph.item_starts[item] : graph.item_starts[item + 1]]
-        lost = len(pairs) / len(holders)
+        first = kept_before(by_item, graph.item_starts[item])
+        n_holders = kept_before(by_item, graph.item_starts[item + 1]) - first
+        lost = len(pairs) / n_holders
         effort = _MORE if lost >= FAR else 1
         plain = effort == 1 and not released
         sample = usual if plain else new_sample(len(who) + side.samples, width)
-        as_positive = min(effort * side.samples, 16 * len(holders))
+        as_positive = min(effort * side.samples, 16 * n_holders)
         others, offset = effort * (side.samples // 2), _fraction(bits)
-        stride = len(holders) / as_positive
+        stride = n_holders / as_positive
         for at in range(as_positive):
-            who[at] = graph.users[holders[int((at + offset) * stride)]]
+            holder = nth_kept(by_item, first + int((at + offset) * stride))
+            who[at] = graph.users[graph.item_order[holder]]
             partners[at] = below(mix(bits, at), n_items)
         for at in range(as_positive, as_positive + others):
-            position = below(mix(bits, at), n_pairs)
+            position = nth_kept(graph.removed, below(mix(bits, at), n_pairs))
             who[at], partners[at] = graph.users[position], graph.items[position]
-        count, ridge = 0, float(len(holders) - len(pairs))
+        count, ridge = 0, float(n_holders - len(pairs))
         for at in range(as_positive):
             low, high = starts[who[at]], starts[who[at] + 1]
             simd.prefetch(graph.items, (low + high) // 2)
@@ -330,7 +319,9 @@ def _move_items(
                 owned = contains(graph.items, starts[user], starts[user + 1], partner, partner)
             else:
                 owned = contains(holders, 0, len(holders), starts[user], starts[user + 1] - 1)
-            spare = max(1, n_items - (starts[user + 1] - starts[user]))
+            if len(graph.removed) and owned:
+                owned = not was_removed(graph, user, partner if positive else item)
+            spare = max(1, n_items - degree(graph, user))
             weight = (stride * n_items if positive else n_pairs / others) / spare
             valid = not (owned | contains(leavers, 0, len(leavers), user, user))
             ridge += weight * (valid & (not positive))
