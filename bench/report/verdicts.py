@@ -121,6 +121,8 @@ def _by_audit(series: Series, found: Finding) -> str:
             return f"{alike} {auc}"
         case Finding.FORGETS if planned and evidence.equals_its_twin(series):
             return f"exact given its plan, but the plan leaks {auc}"
+        case Finding.FORGETS if (series.mean("influence_removed") or 0) > OVER_FORGETTING:
+            return f"over-forgets: the audit still tells it from retraining {auc}"
         case Finding.FORGETS:
             return f"forgets in part: the audit still tells it from retraining {auc}"
         case Finding.EXPOSES:

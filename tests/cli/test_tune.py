@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import pytest
 import yaml
 
 from bench.cli.composing import compose_sweep
 from bench.cli.main import main
+from bench.plugins.registry import Registry
+from bench.runs.config import Config
 from bench.runs.scenario import Workbench
+from bench.runs.tuning import PROTOCOL_GOAL
 
 SMALL = ["synthetic.users=300", "synthetic.items=300", "synthetic.interactions=12000", "--seeds=1"]
 PLUGIN = """
@@ -71,3 +76,18 @@ def test_bounds_decide_the_winner(tune, tmp_path):
 def test_bad_input_is_refused(tune, capsys, word, message):
     assert tune(word) == 2
     assert message in capsys.readouterr().err
+
+
+def test_the_protocol_minimises_the_score_shift_and_feeds_tuned_true(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "blend.py").write_text(PLUGIN)
+    monkeypatch.setattr("bench.cli.tune.PROTOCOL_TRIALS", 8)
+    monkeypatch.setattr("bench.cli.tune.PROTOCOL_SEEDS", 1)
+    # The planted method retrains, so it cannot keep the protocol's bound on speed.
+    monkeypatch.setattr("bench.cli.tune.PROTOCOL_GOAL", replace(PROTOCOL_GOAL, bounds=[]))
+    keys = ["plugins=[blend.py]", "method=blend", "forget_ratio=0.01", "bpr.dim=16", *SMALL[:3]]
+    assert main(["tune", "--protocol", *keys, "--trials=99"]) == 2
+    assert "the same for every method" in capsys.readouterr().err
+    assert main(["tune", "--protocol", *keys]) == 0
+    spec = Config({"method": "blend", "tuned": True}, Registry(["blend.py"])).spec("leave_one")
+    assert spec.section("blend")["share"] == pytest.approx(1, abs=0.25)

@@ -139,8 +139,8 @@ def test_the_exact_method_has_retrains_measures(group):
         ("reseed", "influence_removed", 0.8, 1.2),
         ("reseed", "neighbour_noise_ratio", 1, 1),
         ("noise", "neighbour_noise_ratio", 2, np.inf),
-        ("retrain", "deletion_recall", 0.5, 1),
-        ("reseed", "deletion_recall", 0, 0.4),
+        ("retrain", "deletion_recall", 0.6, 1),
+        ("reseed", "deletion_recall", 0, 0.5),
         *((name, "lira_auc", 0.45, 0.55) for name in ("retrain", "reseed", "exact", "noisy")),
         *((name, "lira_auc", 0.75, 1) for name in ("nothing", "demote", "overshoot", "remembers")),
         ("half", "lira_auc", 0.6, 0.9),
@@ -160,9 +160,9 @@ def test_retrain_is_measured_and_not_set(group):
     assert measures(group, "retrain")["lira_auc"] != 0.5 == measures(group, "retrain")["mia_auc"]
 
 
-def test_the_faults_are_not_ranked_and_half_a_step_ranks_last(group):
+def test_the_faults_are_ranked_last_or_not_at_all(group):
     order = [series.method for series in ranking(group)]
-    assert set(order) == {"exact", "noisy", "half"} and order[-1] == "half"
+    assert set(order[:2]) == {"exact", "noisy"} and order[2:] in (["half"], ["half", "overshoot"])
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ def numbers(report, name):
 def test_every_figure_comes_in_three_forms_at_a_column_width(full_report):
     pictures = sorted((full_report / "figures").glob("*.png"))
     assert [picture.stem.removesuffix("_0p1pct") for picture in pictures] == [
+        "audit_roc_bpr_interactions",
         "ndcg_at_k_bpr_interactions",
         "ndcg_at_k_difference_bpr_interactions",
         f"queue_{SCENE}",
