@@ -1,13 +1,13 @@
 """From rows as they were read to a data set: repeats merged, filters applied, all of it counted."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bench.core.arrays import Floats, Ints, Mask
 from bench.core.errors import InputError
-from bench.data.dataset import Data
+from bench.data.dataset import Data, dropped_ids
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 
@@ -26,6 +26,8 @@ class Rows:
     notes: tuple[str, ...] = ()
     #: Bad rows that were left out on request.
     skipped: int = 0
+    #: The position and the name of the columns `user` and `item`, if the source was a table.
+    columns: dict[str, tuple[int, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,16 @@ def assemble(train: Rows, test: Rows | None = None, filters: Filters = NO_FILTER
     """
     counts = Counter(dict.fromkeys(COUNTS, 0))
     notes = [*train.notes, *(test.notes if test else ())]
+    columns = train.columns
     if test is not None:
         train, test = _on_shared_ids(train, test)
     if filters.min_rating is not None and train.ratings is None:
         raise InputError("file.min_rating needs ratings, and none were read. Set file.rating.")
-    liked = _liked(train, filters, counts)
+    every = _counted(train, counts)
+    liked = _liked(every, filters, counts)
     pairs = _core(liked, filters)
+    steps = {"file.min_rating": (every, liked), "the k-core": (liked, pairs)}
+    dropped = {name: dropped_ids(a, b) for name, (a, b) in steps.items() if len(b) < len(a)}
     counts["outside_core"] = len(liked) - len(pairs)
     if not len(pairs):
         cause = "the k-core is empty" if len(liked) else "every rating is below file.min_rating"
@@ -76,7 +82,7 @@ def assemble(train: Rows, test: Rows | None = None, filters: Filters = NO_FILTER
         raise InputError(f"No interactions are left: {cause}. Lower {advice}.")
     given = None
     if test is not None:
-        held = _test_pairs(_liked(test, filters, counts), liked, pairs, counts)
+        held = _test_pairs(_liked(_counted(test, counts), filters, counts), liked, pairs, counts)
         notes += [
             f"Only one of the training and test files has {name}, so none are used."
             for name in ("ratings", "times")
@@ -97,7 +103,8 @@ def assemble(train: Rows, test: Rows | None = None, filters: Filters = NO_FILTER
     notes.append(
         f"{len(pairs):,} interactions{tested}, {pairs.n_users:,} users, {pairs.n_items:,} items."
     )
-    return Assembled(Data(pairs, given, notes=tuple(notes)), dict(counts))
+    data = Data(pairs, given, notes=tuple(notes), columns=columns, dropped=dropped)
+    return Assembled(data, dict(counts))
 
 
 def merged(rows: Rows) -> Interactions:
@@ -132,11 +139,15 @@ def _means(values: Floats, groups: Ints) -> Floats:
     return np.bincount(groups, values) / sizes
 
 
-def _liked(rows: Rows, filters: Filters, counts: Counter[str]) -> Interactions:
+def _counted(rows: Rows, counts: Counter[str]) -> Interactions:
     pairs = merged(rows)
     counts["rows"] += len(rows.users) + rows.skipped
     counts["bad_rows"] += rows.skipped
     counts["merged"] += len(rows.users) - len(pairs)
+    return pairs
+
+
+def _liked(pairs: Interactions, filters: Filters, counts: Counter[str]) -> Interactions:
     if filters.min_rating is None or pairs.ratings is None:
         return pairs
     kept = pairs.take(pairs.ratings >= filters.min_rating)

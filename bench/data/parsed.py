@@ -22,7 +22,7 @@ from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 
-FORMAT = 1
+FORMAT = 2
 _SLICE = 16 << 20
 
 
@@ -69,16 +69,18 @@ def _stamps(files: Sequence[Path]) -> list[tuple[int, int]]:
 @cache
 def _reader() -> str:
     here = Path(__file__).parent
-    modules = ("parsed", "merge", "ids", "interactions", "download")
+    modules = ("parsed", "merge", "ids", "interactions", "dataset", "download")
     sources = [*sorted(here.glob("files/*.py")), *(here / f"{name}.py" for name in modules)]
-    libraries = [version(name) for name in ("numpy", "pandas", "pyarrow")]
+    libraries = [version(name) for name in ("chardet", "numpy", "pandas", "pyarrow")]
     return hashing.digest(libraries, *(source.read_bytes() for source in sources))
 
 
 def _store(entry: Path, key: str, data: Data) -> None:
     pairs = data.interactions
     # The ids go among the arrays: a safetensors header is limited in size.
-    ids = json.dumps([pairs.user_ids.names, pairs.item_ids.names, list(data.categories)])
+    ids = json.dumps(
+        [pairs.user_ids.names, pairs.item_ids.names, list(data.categories), data.dropped]
+    )
     arrays = {
         "users": pairs.users,
         "items": pairs.items,
@@ -90,11 +92,12 @@ def _store(entry: Path, key: str, data: Data) -> None:
         "sizes": np.array([len(rows) for rows in data.categories.values()], np.int64),
     }
     present = {name: array for name, array in arrays.items() if array is not None}
-    storage.save_arrays(entry, present, {"key": key, "label": data.label, "notes": data.notes})
+    about = {"key": key, "label": data.label, "notes": data.notes, "columns": data.columns}
+    storage.save_arrays(entry, present, about)
 
 
 def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
-    users, items, categories = json.loads(arrays["ids"].tobytes())
+    users, items, categories, dropped = json.loads(arrays["ids"].tobytes())
     pairs = Interactions(
         arrays["users"],
         arrays["items"],
@@ -110,4 +113,6 @@ def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
         dict(zip(categories, members, strict=True)),
         about["label"],
         tuple(about["notes"]),
+        columns={role: (at, name) for role, (at, name) in about["columns"].items()},
+        dropped=dropped,
     )

@@ -37,13 +37,9 @@ def read_categories(path: Path, form: CategoryForm, items: Ids) -> tuple[dict[st
     spaced = table.names is not None and table.names[roles["category"]].endswith("_seq")
     split = re.compile(r"\s+" if spaced else r"[|;]").split
     rows = items.find(listed.names)[rows]
-    order = np.argsort(codes, kind="stable")
-    groups = np.split(rows[order], np.cumsum(np.bincount(codes))[:-1])
-    found = grouped(
-        (name.strip(), group)
-        for cell, group in zip(cells.names, groups, strict=True)
-        for name in split(cell)
-    )
+    groups = np.split(rows[np.argsort(codes)], np.cumsum(np.bincount(codes))[:-1])
+    members = zip(cells.names, groups, strict=True)
+    found = grouped((name.strip(), group) for cell, group in members for name in split(cell))
     if not found:
         raise InputError(
             f"{table.origin} gives no category for any item of the data: it has ids such as "

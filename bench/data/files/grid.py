@@ -2,49 +2,21 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bench.core.arrays import Ints
-from bench.data.files import limits, looks, values
+from bench.core.arrays import Ints, Mask
+from bench.data.files import looks
 from bench.data.files.names import roles_named
-from bench.data.files.table import Column, RawTable, Row, shown
+from bench.data.files.table import HEAD_ROWS, Column, RawTable, Row, flags, shown
 
 #: How far down a header is looked for.
 TOP_ROWS = 50
 _MARKS = ("#", "%", "//", "```")
-#: A mark and a space start a comment for sure. `#12` may be an id.
-COMMENT = re.compile(r"(#+|%+|//)([ \t]|$)|##|%%|```")
 _MARKED_ID = re.compile(r"[#%][^\s\d]*\d\S*").fullmatch
-_LONG_ID = 16
-_ENCODED_ROWS = 2_000_000
-
-
-class _Store:
-    """A growing column. Long ids are encoded as they come, which costs time and saves memory."""
-
-    def __init__(self, encoding: bool) -> None:
-        self.encoding = encoding
-        self.plain: list[Column] = []
-        self.encoded: list[Column] = []
-
-    def add(self, column: Column) -> None:
-        self.plain += column.chunks
-        if self.encoding and sum(map(len, self.plain)) >= _ENCODED_ROWS:
-            self._encode()
-
-    def whole(self) -> Column:
-        if not self.encoded:
-            return pa.chunked_array(self.plain, pa.string())
-        self._encode()
-        return pa.chunked_array(self.encoded)
-
-    def _encode(self) -> None:
-        texts, codes = values.distinct(pa.chunked_array(self.plain, pa.string()))
-        self.encoded.append(pa.DictionaryArray.from_arrays(codes, texts))
-        self.plain = []
 
 
 class Grid(RawTable):
@@ -53,18 +25,23 @@ class Grid(RawTable):
     first_line = 1
 
     @abstractmethod
-    def rows(self) -> Iterator[Row]:
-        """The filled rows from `first_line` on."""
+    def parsed(self) -> Iterator[tuple[Column, Ints]]:
+        """Batches of rows from `first_line` on, as lists of trimmed cells, with their lines."""
 
-    def lay_out(self, top: list[Row]) -> None:
+    def lay_out(self) -> None:
         """Set the header and the head, from the first rows that are not blank."""
-        top = [row for row in top if row.line > self.form.skip_rows]
+        top: list[Row] = []
+        for rows, lines in self.parsed():
+            filled = np.flatnonzero(_filled(rows))[:HEAD_ROWS]
+            top += map(Row, lines[filled].tolist(), rows.take(filled).to_pylist())
+            if len(top) > 4 * TOP_ROWS:
+                break
         if not top:
             raise self.error(self.form.skip_rows + 1, "rows of data", "an empty file")
         self._marked_ids = sum(r.cells[0].startswith(_MARKS) for r in top) > len(top) / 2
-        self.width = looks.usual(len(r.cells) for r in top if not COMMENT.match(r.cells[0]))[0]
+        self.width = looks.usual(len(r.cells) for r in top if not looks.comment(r.cells[0]))[0]
         header, start = self._header_and_start(top)
-        self.ignore("title or comment", start - (header is not None))
+        self.ignored["title or comment"] = start - (header is not None)
         self.head = [row for row in top[start:] if not self.is_comment(row.cells)]
         if not self.head:
             found = "only a header" if header else "only comments"
@@ -88,61 +65,50 @@ class Grid(RawTable):
         if not cells[0].startswith(_MARKS):
             return False
         odd = looks.filled(cells) == 1 < self.width or len(cells) != self.width
-        return bool(COMMENT.match(cells[0])) or (
+        return bool(looks.comment(cells[0])) or (
             odd and not self._marked_ids and not _MARKED_ID(cells[0])
         )
 
-    def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
-        limits.check_columns(self.origin, self.width)
+    def data_rows(self) -> Iterator[tuple[Column, Ints]]:
+        """As `parsed`, without blank rows and comments."""
+        for rows, lines in self.parsed():
+            data = rows.value_lengths().to_numpy() > 0
+            initials = pc.utf8_slice_codeunits(
+                rows.values.take(rows.offsets[:-1].filter(data)), 0, 1
+            )
+            odd = np.flatnonzero(data)[flags(pc.is_in(initials, pa.array(["", *"#%/`"])))]
+            data[odd] = _filled(rows.take(odd))
+            for at in odd[data[odd]]:
+                data[at] = not self.is_comment(rows[at].as_py())
+                self.ignored["title or comment"] += int(not data[at])
+            yield rows if data.all() else rows.filter(data), lines[data]
+
+    def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
         self._short: list[Row] = []
-        stores = [_Store(at < 2 and self._is_long(column)) for at, column in enumerate(columns)]
-        lines, count = [], 0
-        for arrays, numbers in self.batches(columns):
-            count += len(numbers)
-            limits.check_memory(self.origin, count * limits.ROW_BYTES)
-            lines.append(numbers)
-            for store, array in zip(stores, arrays, strict=True):
-                store.add(array)
-        every = np.concatenate(lines)
+        for rows, lines in self.data_rows():
+            starts, widths = rows.offsets.to_numpy()[:-1], rows.value_lengths().to_numpy()
+            bad, long = widths <= max(columns), widths > self.width
+            bad[long] = _filled(pc.list_slice(rows.filter(long), self.width))
+            if bad.any():
+                self._reject(lines[bad], rows[bad.argmax()].as_py())
+            short = np.flatnonzero(~bad & (widths < self.width))[:2]
+            self._short += [Row(lines[at], rows[at].as_py()) for at in short]
+            yield [*(rows.values.take(starts[~bad] + at) for at in columns), pa.array(lines[~bad])]
+
+    def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
+        arrays, lines = super().read(columns)
         # Some programs leave out empty last cells. If only the last row does, it was cut off.
-        if len(self._short) == 1 and self._short[0].line == every[-1]:
-            self._misfit(self._short[0])
-            every = every[:-1]
-        return [store.whole()[: len(every)] for store in stores], every
+        if [row.line for row in self._short] == [lines[-1]]:
+            self._reject(lines[-1:], self._short[0].cells)
+            self.kept[-1] = False
+        return arrays, lines
 
-    def _is_long(self, column: int) -> bool:
-        return sum(map(len, self.sample(column))) > _LONG_ID * len(self.head)
-
-    def batches(self, columns: Sequence[int]) -> Iterator[tuple[list[Column], Ints]]:
-        yield self.gathered(self.rows(), columns)
-
-    def gathered(self, rows: Iterable[Row], columns: Sequence[int]) -> tuple[list[Column], Ints]:
-        """The columns of rows that may be irregular, row by row."""
-        kept, lines, needed = [], [], max(columns) + 1
-        for row in rows:
-            cells = row.cells
-            if self.is_comment(cells):
-                self.ignore("title or comment")
-            elif len(cells) < needed or any(cells[self.width :]):
-                self._misfit(row)
-            else:
-                if len(cells) < self.width and len(self._short) < 2:
-                    self._short.append(row)
-                kept.extend([cells[at] for at in columns])
-                lines.append(row.line)
-        step = len(columns)
-        arrays = [pa.chunked_array([kept[at::step]], pa.string()) for at in range(step)]
-        return arrays, np.array(lines, np.int32)
-
-    def _misfit(self, row: Row) -> None:
-        advice = ""
+    def _reject(self, lines: Ints, cells: list[str]) -> None:
+        advice = "A cell that holds the separator must be in quotes." * (len(cells) > self.width)
         if self.names is None:
             advice = f"For rows of `user item item ...`, set {self.form.named('format')}=lists."
-        elif len(row.cells) > self.width:
-            advice = "A cell that holds the separator must be in quotes."
-        found = f"{len(row.cells)}: {shown(' | '.join(row.cells))}"
-        self.bad_rows(row.line, f"{self.width} columns", found, advice)
-        self.skipped += 1
+        found = f"{len(cells)}: {shown(' | '.join(cells))}"
+        self.reject(lines, f"{self.width} columns", found, advice)
 
     def _header_and_start(self, top: list[Row]) -> tuple[list[str] | None, int]:
         """The header's cells, if there is one, and the index of the first row of data."""
@@ -152,7 +118,7 @@ class Grid(RawTable):
             for at, cells in enumerate(rows[:TOP_ROWS]):
                 if self.spaced and cells[0] in _MARKS:
                     cells = cells[1:]
-                sure = not COMMENT.match(rows[at][0]) or len(cells) == self.width
+                sure = not looks.comment(rows[at][0]) or len(cells) == self.width
                 fits.append((roles_named(cells, self.form) * sure, len(cells) == self.width, cells))
             # A sentence split at its spaces may hold usual names by chance.
             at = max(range(len(fits)), key=lambda n: (fits[n][0] > 1, fits[n][1], fits[n][0]))
@@ -212,3 +178,7 @@ class Grid(RawTable):
             ):
                 return len(cells) > 1
         return False
+
+
+def _filled(rows: Column) -> Mask:
+    return flags(pc.not_equal(pc.binary_join(rows, ""), ""))

@@ -5,7 +5,6 @@ from bench.core.memory import available_memory
 
 LINE_BYTES = 32 << 20
 COLUMNS = 100_000
-UNPACKED_BYTES = 64 << 30
 #: Real logs pack about tenfold. Below `SMALL_BYTES` any ratio is let through.
 PACKING_RATIO = 200
 SMALL_BYTES = 64 << 20
@@ -22,18 +21,8 @@ def check_memory(origin: str, needed: int) -> None:
 
 
 def check_unpacked(origin: str, unpacked: int, packed: int) -> None:
-    if unpacked > UNPACKED_BYTES:
-        raise InputError(f"{origin} holds more than the limit of {UNPACKED_BYTES >> 30} GiB.")
     if unpacked > max(SMALL_BYTES, PACKING_RATIO * packed):
         raise InputError(
             f"{origin} unpacks to more than {PACKING_RATIO} times its size, which is the limit. "
             "If that is right, unpack it first."
-        )
-
-
-def check_columns(origin: str, count: int) -> None:
-    if count > COLUMNS:
-        raise InputError(
-            f"{origin} has {count:,} columns, and the limit is {COLUMNS:,}. "
-            "Save it with one row per interaction."
         )

@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", ".", "\\n")
+#: A mark and a space start a comment for sure. `#12` may be an id.
+COMMENT = r"(#+|%+|//)([ \t\n]|$)|##|%%|```"
 
+comment = re.compile(COMMENT).match
 number = re.compile(
     r"[-+−]?(\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,\s]\d{3}){2,})([eE][-+]?\d+)?"
 ).fullmatch

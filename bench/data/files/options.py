@@ -13,6 +13,8 @@ class Form:
 
     #: The prefix under which messages name these options.
     section: ClassVar[str] = "file"
+    #: Whether a message about a bad row may suggest `skip_bad_rows`.
+    advise_skipping: ClassVar[bool] = True
 
     path: str | None = option(None, "the file")
     format: Literal["auto", "table", "csv", "lists", "wide", "jsonl"] = option(

@@ -18,7 +18,7 @@ from bench.data.files.shapes import Lists, shape_of
 from bench.data.files.sheets import Sheet
 from bench.data.files.source import InputFile
 from bench.data.files.sparse import read_npz
-from bench.data.files.table import Checks, RawTable
+from bench.data.files.table import RawTable
 from bench.data.files.text import Text
 from bench.data.files.typed import Json, Parquet
 from bench.data.files.wide import read_wide
@@ -49,7 +49,7 @@ def open_table(source: InputFile, single: bool = False) -> RawTable:
     if source.kind == "npz":
         raise InputError(f"{source.origin} is a matrix, and a table is needed here.")
     form = source.form.format
-    if form == "jsonl" or (form != "csv" and _JSON_START.match(next(source.blocks()))):
+    if form == "jsonl" or (form != "csv" and _JSON_START.match(next(source.blocks(), b""))):
         return Json(source)
     return Text(source, single)
 
@@ -67,32 +67,33 @@ def read_rows(path: Path, options: FileOptions, like: str | None = None) -> tupl
 def rows_of(table: RawTable, shape: str, options: FileOptions) -> Rows:
     if shape == "wide":
         rows = read_wide(table, options)
+    elif shape == "lists" and isinstance(table, Grid):
+        table = Lists(table)
+        rows = _pairs(table, {"user": 0, "item": 1}, "`user item item ...`")
     else:
-        if shape == "lists" and isinstance(table, Grid):
-            table, roles, note = Lists(table), {"user": 0, "item": 1}, "`user item item ...`"
-        else:
-            roles = columns.of_interactions(table)
-            note = columns.described(table, roles)
-        fields = read_fields(table, roles)
-        (users, user_ids), (items, item_ids) = fields.ids["user"], fields.ids["item"]
-        measures = map(fields.measures.get, _MEASURES)
-        rows = Rows(users, items, user_ids, item_ids, *measures)  # type: ignore[arg-type]
-        rows = replace(rows, notes=(f"Columns: {note}.", *_doubts(rows, table)))
+        roles = columns.of_interactions(table)
+        rows = _pairs(table, roles, columns.described(table, roles))
+        names = table.names or [""] * table.width
+        rows = replace(rows, columns={r: (roles[r], names[roles[r]]) for r in ("user", "item")})
     return replace(rows, notes=(summary(table), *rows.notes), skipped=table.skipped)
 
 
+def _pairs(table: RawTable, roles: columns.Roles, note: str) -> Rows:
+    fields = read_fields(table, roles)
+    (users, user_ids), (items, item_ids) = fields.ids["user"], fields.ids["item"]
+    ratings, moments = map(fields.measures.get, _MEASURES)
+    rows = Rows(users, items, user_ids, item_ids, ratings, moments)
+    return replace(rows, notes=(f"Columns: {note}.", *_doubts(rows, table)))
+
+
 def summary(table: RawTable) -> str:
-    ignored = "".join(f", {count:,} {kind} row(s) ignored" for kind, count in table.ignored.items())
-    return f"{table.origin}: {table.describe()}{ignored}."
+    ignored = (f", {count:,} {kind} row(s) ignored" for kind, count in (+table.ignored).items())
+    return f"{table.origin}: {table.description}{''.join(ignored)}."
 
 
 def read_fields(table: RawTable, roles: columns.Roles, optional: str = "") -> Fields:
     """Ratings and times are numbers, other roles ids; only the `optional` one may be empty."""
-    arrays, lines = table.read(list(roles.values()))
-    if not len(lines):
-        raise InputError(f"{table.origin}: expected rows of data, found no good one.")
-    cells = dict(zip(roles, arrays, strict=True))
-    del arrays
+    cells = dict(zip(roles, table.read(list(roles.values()))[0], strict=True))
     # Each column's text is let go as soon as it is converted: it is most of the memory.
     with ThreadPoolExecutor(2) as pool:
         jobs = {
@@ -111,32 +112,32 @@ def read_fields(table: RawTable, roles: columns.Roles, optional: str = "") -> Fi
     idle = np.logical_and.reduce(list(empty.values()))
     if table.names:
         again = np.logical_and.reduce([holding(role, table.names[roles[role]]) for role in ids])
-        table.ignore("repeated header", int((again & ~idle).sum()))
+        table.ignored["repeated header"] = int((again & ~idle).sum())
         idle |= again
-    if cells and len(lines) > 2 and any(_ends_in_total(*column) for column in ids.values()):
-        table.ignore("total")
+    if cells and len(idle) > 2 and any(_ends_in_total(*column) for column in ids.values()):
+        table.ignored["total"] = 1
         idle[-1] = True
-    checks = Checks(table, lines, idle)
+    table.kept &= ~idle
     for role in [role for role in ids if role != optional]:
         expected = f"the {role}'s id in {table.label(roles[role])}"
-        checks.require(~empty[role], pa.repeat(pa.scalar(None), len(lines)), expected)
+        table.require(~empty[role], pa.nulls(len(idle)), expected)
     measures = {}
     for role in list(cells):
         column = cells.pop(role)
-        measures[role] = _MEASURES[role](column, checks)
+        measures[role] = _MEASURES[role](column, table)
         if role == "time" and "date" in table.label(roles[role]).lower():
             measures[role] = times.of_serial_days(measures[role])
         what = "a number" if role == "rating" else "a date or a number"
         expected = f"a {role} ({what}) in {table.label(roles[role])}"
         advice = f"{table.form.named(role)}=none ignores the column."
-        checks.require(np.isfinite(measures[role]), column, expected, advice)
+        table.require(np.isfinite(measures[role]), column, expected, advice)
         del column
     pa.default_memory_pool().release_unused()
-    kept = checks.kept()
+    kept = table.good_rows()
     return Fields(
         {role: compacted(rows[kept], known) for role, (rows, known) in ids.items()},
         {role: numbers[kept] for role, numbers in measures.items()},
-        lines[kept],
+        table.lines[kept],
     )
 
 

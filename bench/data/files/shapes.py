@@ -3,17 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bench.core.arrays import Ints
 from bench.core.errors import InputError
-from bench.data.files import limits, looks
+from bench.data.files import looks
 from bench.data.files.grid import Grid
 from bench.data.files.names import plain, rank
-from bench.data.files.table import Column, RawTable, Row, shown
+from bench.data.files.table import Column, RawTable, shown
 
 #: No table without a header is taken to have more columns than this.
 _TABLE_COLUMNS = 8
@@ -110,35 +108,19 @@ class Lists(RawTable):
     """Rows of `user item item ...`, seen as a table of two columns."""
 
     def __init__(self, grid: Grid) -> None:
-        super().__init__(grid.origin, grid.form)
-        self.grid, self.unit, self.ignored, self.width = grid, grid.unit, grid.ignored, 2
-        self._packed = _packed(grid) and not grid.spaced
+        super().__init__(grid.origin, grid.form, grid.description, grid.unit)
+        self.grid, self.ignored, self.width = grid, grid.ignored, 2
 
-    def describe(self) -> str:
-        return self.grid.describe()
-
-    def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
-        users, items, lines, count = [], [], [], 0
-        rows = self._lists()
-        while batch := list(islice(rows, 5000)):
-            lengths = [len(row.cells) - 1 for row in batch]
-            count += sum(lengths)
-            limits.check_memory(self.origin, count * limits.ROW_BYTES)
-            owners = np.repeat(np.arange(len(batch)), lengths)
-            users.append(pa.array([row.cells[0] for row in batch], pa.string()).take(owners))
-            items.append(pa.array([cell for row in batch for cell in row.cells[1:]], pa.string()))
-            lines.append(np.array([row.line for row in batch], np.int32)[owners])
-        if not lines:
-            raise self.error(self.grid.first_line, "`user item item ...`", "no items")
-        return [pa.chunked_array(users), pa.chunked_array(items)], np.concatenate(lines)
-
-    def _lists(self) -> Iterator[Row]:
-        for line, cells in self.grid.rows():
-            if self.grid.is_comment(cells):
-                self.ignore("title or comment")
-                continue
-            items = re.split(r"[\s,;|\[\]'\"]+", " ".join(cells[1:])) if self._packed else cells[1:]
-            if items := list(filter(None, items)):
-                yield Row(line, [cells[0], *items])
-            else:
-                self.ignore("itemless")
+    def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
+        packed = _packed(self.grid) and not self.grid.spaced
+        for rows, lines in self.grid.data_rows():
+            lists = pc.list_slice(rows, 1)
+            if packed:
+                lists = pc.split_pattern_regex(pc.binary_join(lists, " "), r"[\s,;|\[\]'\"]+")
+            filled = pc.not_equal(lists.flatten(), "")
+            items, owners = (
+                lists.flatten().filter(filled),
+                lists.value_parent_indices().filter(filled),
+            )
+            self.ignored["itemless"] += len(rows) - len(owners.unique())
+            yield [pc.list_element(rows, 0).take(owners), items, pa.array(lines[owners])]

@@ -1,106 +1,65 @@
-"""Excel workbooks, .xlsx and .xls."""
+"""Excel workbooks, .xlsx and .xls, which pandas reads."""
 
 import io
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
-from functools import partial
-from itertools import islice
+from collections.abc import Iterator
 from typing import Any
 
-from bench.core.errors import InputError, unknown
-from bench.data.files import limits
+import numpy as np
+import pyarrow as pa
+
+from bench.core.arrays import Ints
+from bench.core.errors import unknown
 from bench.data.files.grid import TOP_ROWS, Grid
 from bench.data.files.names import roles_named
 from bench.data.files.source import InputFile
-from bench.data.files.table import HEAD_ROWS, Row
+from bench.data.files.table import Column
 from bench.data.files.values import as_written
 
-#: The visible sheets by name, each as a function that gives its rows of values.
-Sheets = dict[str, Callable[[], Iterable[Iterable[Any]]]]
-#: What a cell takes as a Python string in a list.
-_CELL_BYTES = 64
+_ENGINES: dict[str, Any] = {
+    "xlsx": {"engine": "openpyxl"},
+    "xls": {"engine": "xlrd", "engine_kwargs": {"logfile": io.StringIO()}},
+}
 
 
 class Sheet(Grid):
     """The sheet that the options name, else the first that names its columns, else the first."""
 
-    unit = "row"
-
     def __init__(self, source: InputFile) -> None:
-        super().__init__(source.origin, source.form)
-        opened = _xlsx if source.kind == "xlsx" else _xls
-        try:
-            with opened(source) as sheets:
-                self.title = self._choose(sheets)
-                self._rows = list(self._filled(sheets[self.title]()))
-        except InputError:
-            raise
-        except Exception as error:  # The libraries have no common error for a damaged file.
-            raise InputError(f"{self.origin} is not a readable workbook: {error!r}.") from error
-        self.lay_out(self._rows[: HEAD_ROWS + self.form.skip_rows])
+        import pandas as pd
 
-    def describe(self) -> str:
-        return f"workbook, sheet {self.title!r}"
+        # The warnings are about styles and extensions, which hold no data.
+        quiet = warnings.catch_warnings(action="ignore")
+        with source.seekable("is not a readable workbook") as file, quiet:
+            self.form, self._book = source.form, pd.ExcelFile(file, **_ENGINES[source.kind])
+            titles = _visible(self._book)
+            if (title := self.form.member or max(titles, key=self._fit)) not in titles:
+                raise unknown(f"sheet ({self.form.named('member')})", title, titles)
+            self._rows = pa.array(self._cells(title), pa.list_(pa.string()))
+        super().__init__(source.origin, source.form, f"workbook, sheet {title!r}")
+        self.first_line += self.form.skip_rows
+        self.lay_out()
 
-    def rows(self) -> Iterator[Row]:
-        for line, cells in self._rows:
-            if line >= self.first_line:
-                yield Row(line, cells + [""] * (self.width - len(cells)))
+    def parsed(self) -> Iterator[tuple[Column, Ints]]:
+        yield self._rows[self.first_line - 1 :], np.arange(self.first_line, len(self._rows) + 1)
 
-    def _choose(self, sheets: Sheets) -> str:
-        if (wanted := self.form.member) is not None:
-            if wanted not in sheets:
-                raise unknown(f"sheet ({self.form.named('member')})", wanted, sheets)
-            return wanted
+    def _cells(self, title: str, rows: int | None = None) -> list[list[str]]:
+        frame = self._book.parse(title, header=None, dtype=object, na_filter=False, nrows=rows)
+        return [list(map(_text, row)) for row in frame.to_numpy()]
 
-        def fit(title: str) -> tuple[int, int]:
-            top = list(islice(self._filled(sheets[title]()), TOP_ROWS))
-            named = max((roles_named(row.cells, self.form) for row in top), default=0)
-            return min(named, 2) * (len(top) > 1), min(sum(len(r.cells) > 1 for r in top), 2)
-
-        return max(sheets, key=fit)
-
-    def _filled(self, rows: Iterable[Iterable[Any]]) -> Iterator[Row]:
-        count = 0
-        for line, values in enumerate(rows, 1):
-            cells = [as_written(value).strip() for value in values]
-            count += len(cells)
-            if line % HEAD_ROWS == 0:
-                limits.check_memory(self.origin, count * _CELL_BYTES)
-            if any(cells):
-                yield Row(line, cells)
+    def _fit(self, title: str) -> tuple[int, int]:
+        top = list(filter(any, self._cells(title, 2 * TOP_ROWS)))
+        named = max((roles_named(cells, self.form) for cells in top), default=0)
+        return min(named, 2) * (len(top) > 1), min(sum(any(cells[1:]) for cells in top), 2)
 
 
-@contextmanager
-def _xlsx(source: InputFile) -> Iterator[Sheets]:
-    import openpyxl
-
-    with source.seekable() as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About styles and extensions, which hold no data.
-        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-            sheets: list[Any] = [s for s in book.worksheets if s.sheet_state == "visible"]
-            for sheet in sheets:
-                sheet.reset_dimensions()  # Some programs store a wrong size.
-            yield {sheet.title: partial(sheet.iter_rows, values_only=True) for sheet in sheets}
+def _text(value: Any) -> str:
+    """A sheet keeps 15 digits of a number, and pandas would spell out the rest."""
+    rounded = isinstance(value, int) and abs(value) >= 1e16 and float(value) == value
+    return as_written(float(value) if rounded else value).strip()
 
 
-@contextmanager
-def _xls(source: InputFile) -> Iterator[Sheets]:
-    import xlrd
-
-    def value(cell: Any) -> Any:
-        if cell.ctype == xlrd.XL_CELL_DATE:
-            return xlrd.xldate_as_datetime(cell.value, book.datemode)
-        return (
-            xlrd.error_text_from_code[cell.value]
-            if cell.ctype == xlrd.XL_CELL_ERROR
-            else cell.value
-        )
-
-    def rows(sheet: Any) -> Iterator[Iterable[Any]]:
-        return (map(value, row) for row in sheet.get_rows())
-
-    with source.seekable() as file:
-        book = xlrd.open_workbook(file_contents=file.read(), logfile=io.StringIO())
-    yield {sheet.name: partial(rows, sheet) for sheet in book.sheets() if not sheet.visibility}
+def _visible(book: Any) -> list[str]:
+    if book.engine == "xlrd":
+        return [sheet.name for sheet in book.book.sheets() if not sheet.visibility]
+    return [sheet.title for sheet in book.book.worksheets if sheet.sheet_state == "visible"]

@@ -3,29 +3,21 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from bench.core.errors import InputError
-from bench.data.files import limits
+from bench.data.files import limits, values
 from bench.data.files.source import InputFile
-from bench.data.ids import Ids
 from bench.data.merge import Rows
 
 
 def read_npz(source: InputFile) -> Rows:
     from scipy.sparse import load_npz
 
-    try:
-        with source.seekable() as file:
-            matrix: Any = load_npz(file)  # Loads no pickle.
+    with source.seekable("is not a matrix saved by scipy.sparse.save_npz") as file:
+        matrix: Any = load_npz(file)  # Loads no pickle.
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
-    except InputError:
-        raise
-    except Exception as error:  # NumPy and SciPy have no common error for a damaged file.
-        raise InputError(
-            f"{source.origin}: expected a matrix saved by scipy.sparse.save_npz, found something "
-            f"else ({error})."
-        ) from error
     return of_matrix(matrix, source.origin)
 
 
@@ -37,9 +29,8 @@ def of_matrix(matrix: Any, origin: str) -> Rows:
             f"{matrix.nnz} entries of type {matrix.dtype}."
         )
     limits.check_memory(origin, matrix.nnz * limits.ROW_BYTES)
-    entries = matrix.tocoo()
+    entries = matrix.tocoo(copy=True)
     if matrix.format == "bsr":  # Its blocks are padded with zeros.
-        entries = entries.copy()
         entries.eliminate_zeros()
     ratings = entries.data.astype(np.float64)
     if not (finite := np.isfinite(ratings)).all():
@@ -48,10 +39,8 @@ def of_matrix(matrix: Any, origin: str) -> Rows:
             f"{origin}, row {entries.row[at]}, column {entries.col[at]}: expected a rating, "
             f"found {ratings[at]}."
         )
-    user_numbers, users = np.unique(entries.row, return_inverse=True)
-    item_numbers, items = np.unique(entries.col, return_inverse=True)
-    user_ids, item_ids = (Ids(map(str, each.tolist())) for each in (user_numbers, item_numbers))
-    note = "{}: sparse matrix of {:,} users × {:,} items; those without entries are left out."
-    return Rows(
-        users, items, user_ids, item_ids, ratings, None, (note.format(origin, *matrix.shape),)
-    )
+    users, user_ids = values.ids(pa.chunked_array([entries.row]), origin)
+    items, item_ids = values.ids(pa.chunked_array([entries.col]), origin)
+    size = "{:,} users × {:,} items".format(*matrix.shape)
+    note = f"{origin}: sparse matrix of {size}; those without entries are left out."
+    return Rows(users, items, user_ids, item_ids, ratings, notes=(note,))

@@ -1,6 +1,7 @@
 """Columns as seconds since 1970. A date without a zone is in UTC."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -8,41 +9,32 @@ import pyarrow.compute as pc
 
 from bench.core.arrays import Floats, Ints
 from bench.data.files import looks, values
-from bench.data.files.table import Checks, Column, shown
+from bench.data.files.table import Column, RawTable, flags, matching, shown
 
 #: 01/02/2024, and Amazon's `01 2, 2024`.
 _YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/. ]) ?(?P<b>\d\d?)[-/.,] ?(?P<y>\d{4}|\d\d)(?P<rest>$|\D.*)"
-#: Rewritten in order, to bring other spellings to ISO 8601, which PyArrow reads at speed.
-_TO_ISO = (
-    (r"^(\d{4})[/.](\d\d?)[/.]", r"\1-\2-"),
-    (r"^(\d{4})-(\d)-", r"\1-0\2-"),
-    (r"^(\d{4}-\d\d)-(\d)\b", r"\1-0\2"),
-    (r",? +(\d):", r" 0\1:"),
-    (r"(:\d\d),(\d)", r"\1.\2"),
-    (r" ?(UTC|GMT)$", "Z"),
-)
+#: pandas would take 2024-13-01 for the 13th of January, and would fill in what a date lacks.
+_YEAR_FIRST = r"^\d{4}([-/.](0?[1-9]|1[0-2])[-/.]\d|(0\d|1[0-2])\d\d)"
+_MONTH_NAME = r"[A-Za-z]{3}.*\b\d\d?\b.*\d\d|\d[- ][A-Za-z]{3}.*\d\d"
 
 
-def seconds(column: Column, checks: Checks) -> Floats:
+def seconds(column: Column, table: RawTable) -> Floats:
     """Each cell's time, or NaN."""
     column = values.undone(column)
-    if pa.types.is_date(column.type):
-        column = column.cast(pa.timestamp("s"))
-    if pa.types.is_timestamp(column.type):
+    if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
         return _of_timestamps(column)
     if not values.is_text(column):
-        return _of_numbers(values.numbers(column, checks))
-    if looks.date((column[0].as_py() or "").strip()):
-        if (iso := _of_iso(column)) is not None:
-            return iso
-        result = np.full(len(column), np.nan)
-    else:
-        result = _of_numbers(values.numbers(column, checks))
-    left = np.flatnonzero(np.isnan(result))
-    if len(left):
+        return _of_numbers(values.numbers(column, table))
+    dated = looks.date((column[0].as_py() or "").strip())
+    for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")) if dated else ():
+        with suppress(pa.ArrowInvalid):  # ISO 8601 throughout, which PyArrow reads at speed.
+            column[:100].cast(kind)  # A cast that fails still goes through every cell.
+            return _of_timestamps(column.cast(kind))
+    result = np.full(len(column), np.nan) if dated else _of_numbers(values.numbers(column, table))
+    if len(left := np.flatnonzero(np.isnan(result))):
         texts, codes = values.distinct(column.take(left))
-        texts = pc.utf8_trim_whitespace(pc.utf8_normalize(texts.fill_null(""), "NFKC"))
-        result[left] = _of_dates(texts, codes, checks.lines[left], checks)[codes]
+        texts = _year_first(values.tidied(texts), codes, table.lines[left], table)
+        result[left] = _of_dates(texts)[codes]
     return result
 
 
@@ -55,18 +47,15 @@ def of_serial_days(numbers: Floats) -> Floats:
 
 def _of_numbers(numbers: Floats) -> Floats:
     """Milliseconds and finer units are told by their size, and so are 20240131 and its kin."""
-    finite = numbers[np.isfinite(numbers)]
-    if not len(finite):
-        return numbers.copy()
+    result = numbers.copy()
+    if not len(finite := numbers[np.isfinite(numbers)]):
+        return result
     for scale, form in ((1, "%Y%m%d"), (10**6, "%Y%m%d%H%M%S")):
         if 19000101 * scale <= finite.min() and finite.max() < 21000101 * scale:
-            text = (
-                pa.array(numbers, from_pandas=True).cast(pa.int64(), safe=False).cast(pa.string())
-            )
-            dates = pc.strptime(text, form, "s", error_is_null=True)
-            if dates.null_count == text.null_count:
+            whole = pa.array(numbers, from_pandas=True).cast(pa.int64(), safe=False)
+            dates = pc.strptime(whole.cast(pa.string()), form, "s", error_is_null=True)
+            if dates.null_count == whole.null_count:
                 return _of_timestamps(dates)
-    result = numbers.copy()
     for least, per_second in ((1e11, 1e3), (1e14, 1e6), (1e17, 1e9)):
         if finite.max() >= least:
             np.divide(numbers, per_second, out=result, where=numbers >= least)
@@ -74,76 +63,43 @@ def _of_numbers(numbers: Floats) -> Floats:
 
 
 def _of_timestamps(column: Column) -> Floats:
+    column = column.cast(pa.timestamp("s")) if pa.types.is_date(column.type) else column
     per_second = 1000 ** ("s", "ms", "us", "ns").index(column.type.unit)
     whole, part = np.divmod(column.cast(pa.int64()).fill_null(0).to_numpy(), per_second)
-    return np.where(values.flags(column.is_null()), np.nan, whole + part / per_second)
+    return np.where(flags(column.is_null()), np.nan, whole + part / per_second)
 
 
-def _of_iso(column: Column) -> Floats | None:
-    for kind in (pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")):
-        try:
-            column[:100].cast(kind)  # A cast that fails still goes through every cell.
-            return _of_timestamps(column.cast(kind))
-        except pa.ArrowInvalid:
-            continue
-    return None
-
-
-def _of_dates(texts: Column, codes: Ints, lines: Ints, checks: Checks) -> Floats:
-    parts = pc.extract_regex(texts, _YEAR_LAST)
-    if parts.null_count < len(parts):
-        a, mark, b, year, rest = parts.flatten()
-        day, month = (a, b) if _day_first(texts, a, mark, b, codes, lines, checks) else (b, a)
-        century = pc.if_else(pc.less(year, "69"), "20", "19")
-        short = pc.equal(pc.utf8_length(year), 2)
-        year = pc.if_else(short, pc.binary_join_element_wise(century, year, ""), year)
-        ordered = pc.binary_join_element_wise(year, "-", month, "-", day, rest, "")
-        texts = pc.coalesce(ordered, texts)
-    for pattern, replacement in _TO_ISO:
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
-    iso = _of_iso(pc.if_else(pc.equal(texts, ""), None, texts))
-    return _of_prose(texts) if iso is None else iso
-
-
-def _day_first(
-    texts: Column, a: Column, mark: Column, b: Column, codes: Ints, lines: Ints, checks: Checks
-) -> bool:
-    if (given := getattr(checks.table.form, "day_first", None)) is not None:
-        return bool(given)
+def _year_first(texts: Column, codes: Ints, lines: Ints, table: RawTable) -> Column:
+    """Dates such as 01/02/2024 as year-month-day. One order holds for the whole column."""
+    a, mark, b, year, rest = pc.extract_regex(texts, _YEAR_LAST).flatten()
     first, second = (part.cast(pa.int8()).fill_null(0).to_numpy() for part in (a, b))
-    if (first > 12).any() or (second > 12).any():
-        return bool((first > 12).sum() > (second > 12).sum())
+    days, months = (first > 12).sum(), (second > 12).sum()
     # Nobody who writes 01.02.2024 puts the month first.
-    doubtful = (first != second) & values.flags(pc.not_equal(mark, "."))
-    if doubtful.any():
-        at = int(doubtful[codes].argmax())
-        option = checks.table.form.named("day_first")
-        raise checks.table.error(
-            int(lines[at]),
-            "a date that reads one way",
-            shown(texts[int(codes[at])].as_py()),
-            f"Set {option}=true if the day comes first, or {option}=false if the month does.",
-        )
-    return True
+    doubtful = (first != second) & flags(pc.not_equal(mark, "."))
+    if (day_first := getattr(table.form, "day_first", None)) is None:
+        if doubtful.any() and not days + months:
+            at, option = doubtful[codes].argmax(), table.form.named("day_first")
+            advice = f"Set {option}=true if the day comes first, else {option}=false."
+            found = shown(texts[codes[at]].as_py())
+            raise table.error(lines[at], "a date that reads one way", found, advice)
+        day_first = days > months or not months
+    year = pc.replace_substring_regex(year, r"^(69|[7-9]\d)$", r"19\1")
+    year = pc.replace_substring_regex(year, r"^\d\d$", r"20\0")
+    day, month = (a, b) if day_first else (b, a)
+    return pc.coalesce(pc.binary_join_element_wise(year, "-", month, "-", day, rest, ""), texts)
 
 
-def _of_prose(texts: Column) -> Floats:
-    """Month names, AM and PM, and mixtures. The formats that recur are read in bulk."""
+def _of_dates(texts: Column) -> Floats:
+    """Any spelling that pandas knows, and mixtures. The formats that recur are read in bulk."""
     import pandas as pd
     from pandas.tseries.api import guess_datetime_format
 
-    cells = pd.Series(texts.to_pylist(), dtype=object)
-    result = np.full(len(cells), np.nan)
-    numeric = values.flags(pc.match_substring_regex(texts, r"^\d+(\.\d+)?$"))
-    result[numeric] = _of_numbers(cells[numeric].to_numpy(np.float64))
-    # Without a full date the parser would fill in today's.
-    named = r"[A-Za-z]{3}.*\b\d\d?\b.*\d\d|\d[- ][A-Za-z]{3}.*\d\d"
-    iso = values.flags(pc.match_substring_regex(texts, r"^\d{4}-?\d\d-?\d\d"))
-    possible = values.flags(pc.match_substring_regex(texts, r"^\d{4}-?(0\d|1[0-2])"))
-    left = (iso & possible) | (~iso & values.flags(pc.match_substring_regex(texts, named)))
-    left &= ~numeric
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    texts = pc.replace_substring_regex(texts, r" ?(UTC|GMT)$", "Z")  # Many times faster.
+    cells, numeric = texts.to_pandas(), matching(texts, r"^\d+(\.\d+)?$")
+    result = _of_numbers(np.asarray(pc.if_else(numeric, texts, None).cast(pa.float64())))
+    named = matching(texts, _MONTH_NAME) & ~matching(texts, r"^\d{4}[-/.]?\d")
+    left = (matching(texts, _YEAR_FIRST) | named) & ~numeric
+    with warnings.catch_warnings(action="ignore"):
         guessed = {guess_datetime_format(cell) for cell in cells[left][:20]}
         for form in ("ISO8601", *sorted(filter(None, guessed)), "mixed"):
             parsed = pd.to_datetime(cells[left], format=form, utc=True, errors="coerce")

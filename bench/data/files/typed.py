@@ -1,18 +1,14 @@
 """Forms whose columns have names and types: Parquet, JSON and data frames."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from bench.core.arrays import Ints
-from bench.core.errors import InputError
-from bench.data.files import limits
-from bench.data.files.grid import COMMENT
+from bench.data.files import limits, looks
 from bench.data.files.options import Form
 from bench.data.files.source import InputFile
 from bench.data.files.table import HEAD_ROWS, Column, RawTable, Row, shown
@@ -20,138 +16,101 @@ from bench.data.files.values import as_written
 
 #: How many times its size a JSON document takes as Python objects.
 _JSON_GROWTH = 12
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 
 
 class Typed(RawTable):
-    unit = "row"
-
-    def begin(self, names: Sequence[object], rows: Iterable[Iterable[object]]) -> None:
-        limits.check_columns(self.origin, len(names))
-        self.width = len(names)
+    def begin(self, keys: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
+        self.keys = [str(key) for key in keys]
+        self.width = len(self.keys)
         # pandas numbers the columns that it was given no names for.
-        unnamed = [str(name) for name in names] == [str(at) for at in range(len(names))]
-        self.names = None if unnamed else [str(name) for name in names]
+        self.names = None if self.keys == [str(at) for at in range(self.width)] else self.keys
         self.head = [Row(n, [as_written(v).strip() for v in row]) for n, row in enumerate(rows, 1)]
-        if not self.head or not names:
+        if not self.head or not self.keys:
             raise self.error(1, "rows of data", "none")
 
 
 class Parquet(Typed):
     def __init__(self, source: InputFile) -> None:
-        super().__init__(source.origin, source.form)
+        super().__init__(source.origin, source.form, "Parquet")
         self.source = source
-        head = self._with_file(lambda file: next(file.iter_batches(HEAD_ROWS), None))
-        self._fields = [] if head is None else head.schema.names
-        columns = [] if head is None else [column.to_pylist() for column in head.columns]
-        self.begin(self._fields, zip(*columns, strict=True))
+        head = next(self._record_batches(HEAD_ROWS), pa.table({}))
+        self.begin(head.column_names, zip(*(c.to_pylist() for c in head.columns), strict=True))
 
-    def describe(self) -> str:
-        return "Parquet"
+    def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
+        first = 1
+        for batch in self._record_batches(1 << 15, [self.keys[at] for at in columns]):
+            yield [*batch.columns, pa.array(np.arange(len(batch), dtype=np.int32) + first)]
+            first += len(batch)
 
-    def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
-        def whole(file: Any) -> Any:
-            row_bytes = limits.ROW_BYTES + 16 * len(columns)
-            limits.check_memory(self.origin, file.metadata.num_rows * row_bytes)
-            return file.read([self._fields[at] for at in columns])
+    def _record_batches(self, rows: int, keys: list[str] | None = None) -> Iterator[Any]:
+        from pyarrow.parquet import ParquetFile
 
-        table = self._with_file(whole)
-        return _exploded(self, table.columns, np.arange(1, len(table) + 1, dtype=np.int32))
-
-    def _with_file(self, action: Callable[[Any], Any]) -> Any:
-        import pyarrow.parquet as parquet
-
-        try:
-            with self.source.seekable() as file:
-                return action(parquet.ParquetFile(file))
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{self.origin} is not a readable Parquet file: {error}") from error
+        with self.source.seekable("is not a readable Parquet file") as file:
+            yield from ParquetFile(file).iter_batches(rows, columns=keys)
 
 
 class Frame(Typed):
     """A pandas data frame. A named index counts as columns."""
 
     def __init__(self, frame: Any, form: Form) -> None:
-        super().__init__("The data frame", form)
+        super().__init__("The data frame", form, f"{len(frame):,} rows")
         named = [n for n in frame.index.names if n is not None and n not in frame.columns]
         self._frame = frame.reset_index(named) if named else frame
-        head = self._frame.head(HEAD_ROWS)
-        self.begin(list(head.columns), head.astype(object).where(head.notna(), None).to_numpy())
+        self.begin(self._frame.columns, _objects(self._frame.head(HEAD_ROWS)))
 
-    def describe(self) -> str:
-        return f"{len(self._frame):,} rows"
+    def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
+        lines = pa.array(np.arange(1, len(self._frame) + 1, dtype=np.int32))
+        yield [*(self._column(self._frame.iloc[:, at]) for at in columns), lines]
 
-    def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
-        arrays = []
-        for at in columns:
-            series = self._frame.iloc[:, at]
-            try:
-                array = pa.array(series, from_pandas=True)
-            except (pa.ArrowException, OverflowError):  # Mixed types, or UUIDs and the like.
-                array = None
-            if array is None or isinstance(array.type, pa.BaseExtensionType):
-                array = _texts(series.astype(object).where(series.notna(), None).tolist())
-            arrays.append(
-                array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-            )
-        return _exploded(self, arrays, np.arange(1, len(self._frame) + 1, dtype=np.int32))
+    def _column(self, series: Any) -> Column:
+        try:
+            array = pa.array(series, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # Mixed types.
+            return _texts(_objects(series))
+        return _texts(_objects(series)) if isinstance(array.type, pa.BaseExtensionType) else array
 
 
 class Json(Typed):
     """JSON Lines, or one array of objects. Numbers are kept as they are written."""
 
     def __init__(self, source: InputFile) -> None:
-        super().__init__(source.origin, source.form)
+        self._is_array = next(source.blocks(), b"").lstrip()[:1] == b"["
+        description, unit = ("JSON", "record") if self._is_array else ("JSON Lines", "line")
+        super().__init__(source.origin, source.form, description, unit)
         self.source = source
-        self._decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-        self._is_array = next(source.blocks()).lstrip()[:1] == b"["
-        self.unit = "record" if self._is_array else "line"
         head = [record for _, record in islice(self._records(), HEAD_ROWS)]
-        self._keys = list(dict.fromkeys(key for record in head for key in record))
-        self.begin(self._keys, ([record.get(key) for key in self._keys] for record in head))
+        keys = dict.fromkeys(key for record in head for key in record)
+        self.begin(keys, (map(record.get, keys) for record in head))
 
-    def describe(self) -> str:
-        return "JSON" if self._is_array else "JSON Lines"
-
-    def read(self, columns: Sequence[int]) -> tuple[list[Column], Ints]:
-        keys, records = [self._keys[at] for at in columns], self._records()
-        self.skipped = 0
-        parts, lines = [], []
-        while batch := [(n, *map(r.get, keys)) for n, r in islice(records, 100_000)]:
-            numbers, *values = zip(*batch, strict=True)
-            arrays = [pa.chunked_array([_texts(column)]) for column in values]
-            arrays, repeated = _exploded(self, arrays, np.array(numbers, np.int32))
-            parts.append(arrays)
-            lines.append(repeated)
-            limits.check_memory(self.origin, sum(map(len, lines)) * limits.ROW_BYTES)
-        chunks = ([c for part in parts for c in part[at].chunks] for at in range(len(keys)))
-        return [pa.chunked_array(each, pa.string()) for each in chunks], np.concatenate(lines)
+    def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
+        keys, records = [self.keys[at] for at in columns], self._records()
+        while batch := [(*map(r.get, keys), n) for n, r in islice(records, 100_000)]:
+            *cells, lines = zip(*batch, strict=True)
+            yield [*map(_texts, cells), pa.array(lines, pa.int32())]
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, value in self._array() if self._is_array else self._lines():
+        self.skipped = 0
+        for number, value in self._values():
             if isinstance(value, dict):
                 yield number, _flat(value) if dict in map(type, value.values()) else value
             else:
-                self.bad_rows(number, "a JSON object", shown(value))
-                self.skipped += 1
+                self.reject([number], "a JSON object", shown(value))
 
-    def _lines(self) -> Iterator[tuple[int, Any]]:
-        texts = (text for block in self.source.blocks() for text in block.decode().split("\n")[:-1])
+    def _values(self) -> Iterator[tuple[int, Any]]:
+        if self._is_array:
+            with self.source.opened("is not a JSON array of objects"):
+                whole = b"".join(self.source.blocks())
+                limits.check_memory(self.origin, len(whole) * _JSON_GROWTH)
+                yield from enumerate(_decode(whole.decode()), 1)
+            return
+        texts = (text.decode() for block in self.source.blocks() for text in block.splitlines())
         for line, text in enumerate(texts, 1):
-            if text.strip() and not COMMENT.match(text):
+            if text.strip() and not looks.comment(text):
                 try:
-                    yield line, self._decode(text)
+                    yield line, _decode(text)
                 except (ValueError, RecursionError):
                     yield line, text
-
-    def _array(self) -> Iterator[tuple[int, Any]]:
-        whole = bytearray()
-        for block in self.source.blocks():
-            whole += block
-            limits.check_memory(self.origin, len(whole) * _JSON_GROWTH)
-        try:
-            return enumerate(self._decode(whole.decode()), 1)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{self.origin}: expected a JSON array of objects: {error}.") from None
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
@@ -162,36 +121,16 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
+def _objects(cells: Any) -> Any:
+    return cells.astype(object).where(cells.notna(), None).to_numpy().tolist()
+
+
 def _texts(values: Sequence[Any]) -> Column:
+    """Values of any types as a column of text, or of lists of text if some are lists."""
     try:
         return pa.array(values, pa.string())
     except (pa.ArrowException, UnicodeError):
-        pass
-
-    def text(value: Any) -> str:
-        return as_written(value).encode("utf-8", "backslashreplace").decode()
-
-    if not any(isinstance(value, list) for value in values):
-        return pa.array(map(text, values), pa.string())
+        if not any(isinstance(value, list) for value in values):
+            return pa.array(map(as_written, values), pa.string())
     lists = (value if isinstance(value, list) else [value] for value in values)
-    return pa.array(([text(v) for v in each] for each in lists), pa.list_(pa.string()))
-
-
-def _exploded(table: RawTable, columns: list[Column], lines: Ints) -> tuple[list[Column], Ints]:
-    """A row with a list, such as a user's items, becomes one row for each element."""
-    listed = [hasattr(column.type, "value_field") for column in columns]
-    if not any(listed):
-        return columns, lines
-    lengths = [
-        pc.list_value_length(column).fill_null(0).to_numpy()
-        for column, is_list in zip(columns, listed, strict=True)
-        if is_list
-    ]
-    if (uneven := np.ptp(lengths, axis=0) > 0).any():
-        raise table.error(int(lines[uneven.argmax()]), "lists of one length", "different lengths")
-    parents = np.repeat(np.arange(len(lines)), lengths[0])
-    flat = [
-        pc.list_flatten(column) if is_list else column.take(parents)
-        for column, is_list in zip(columns, listed, strict=True)
-    ]
-    return flat, lines[parents]
+    return pa.array((list(map(as_written, each)) for each in lists), pa.list_(pa.string()))

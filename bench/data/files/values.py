@@ -7,25 +7,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.arrays import Floats, Ints, Mask
+from bench.core.arrays import Floats, Ints
 from bench.core.errors import InputError
-from bench.data.files.table import Checks, Column, shown
+from bench.data.files.table import Column, RawTable, matching, shown
 from bench.data.ids import Ids
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(%s\d{3})+(%s\d*)?$"
-_TRUTHS = {"^(true|yes)$": "1", "^(false|no)$": "0"}
+#: Rewritten in order: truth values, the typeset minus, a spreadsheet's quotes, spaced thousands.
+_TO_PLAIN = {
+    "^(true|yes)$": "1",
+    "^(false|no)$": "0",
+    "−": "-",
+    r"^'|^=?\"|\"$": "",
+    r"[ '’](\d{3})": r"\1",
+}
 
 
 def as_written(value: Any) -> str:
-    """A typed cell as text. Spreadsheets and pandas hold the id 7 as 7.0."""
+    """A typed cell as text. Spreadsheets and pandas hold the id 7 as 7.0, and a gap as NaN."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
-    return "" if value is None else str(value)
-
-
-def flags(column: Column) -> Mask:
-    return np.asarray(pc.fill_null(column, False).to_numpy(zero_copy_only=False), bool)
+    text = "" if value is None or value != value else str(value)
+    return text.encode(errors="backslashreplace").decode()
 
 
 def is_text(column: Column) -> bool:
@@ -40,103 +44,78 @@ def undone(column: Column) -> Column:
     return column.cast(pa.string()) if plain else column
 
 
+def tidied(texts: Column) -> Column:
+    """Text without surrounding spaces, and with plain digits and spaces for typeset ones."""
+    return pc.utf8_trim_whitespace(pc.utf8_normalize(texts.fill_null(""), "NFKC"))
+
+
 def distinct(column: Column) -> tuple[Column, Ints]:
     """The distinct values, and the index of each cell among them."""
-    if pa.types.is_dictionary(column.type):
-        column = column.unify_dictionaries()
+    if column.type != pa.dictionary(pa.int32(), pa.string()) or column.null_count:
+        column = pc.dictionary_encode(undone(column), null_encoding="encode")
+        chunks = column.chunks or [column.combine_chunks()]
     else:
-        column = pc.dictionary_encode(column, null_encoding="encode")
-    if not (chunks := column.chunks):
-        return pa.array([], column.type.value_type), np.empty(0, np.int32)
-    return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
+        chunks = column.unify_dictionaries().chunks
+    return chunks[-1].dictionary, np.concatenate([chunk.indices for chunk in chunks])
 
 
 def ids(column: Column, what: str) -> tuple[Ints, Ids]:
     """Each cell's row among the sorted ids. An empty cell has the id ""."""
-    if column.type != pa.dictionary(pa.int32(), pa.string()) or column.null_count:
-        column = undone(column)
     if pa.types.is_nested(column.type):
         raise InputError(f"{what} holds {column.type}, and ids must be text or numbers.")
     values, codes = distinct(column)
     if pa.types.is_floating(values.type):
-        exact = 2 ** (53 if values.type == pa.float64() else 24)
-        if (np.abs(values.to_numpy(zero_copy_only=False)) >= exact).any():
+        if (np.abs(values) >= 2 ** (53 if values.type == pa.float64() else 24)).any():
             raise InputError(f"{what} holds floats too large to tell ids apart. Store it as text.")
-        values = pa.array(as_written(v if v == v else None) for v in values.to_pylist())
+        values = pa.array(map(as_written, values.to_pylist()))
     try:
-        values = values.cast(pa.string())
+        texts = values.cast(pa.string())
     except pa.ArrowException:
-        values = pa.array(
-            (v.hex() if isinstance(v, bytes) else as_written(v) for v in values.to_pylist()),
-            pa.string(),
+        texts = pa.array(
+            v.hex() if isinstance(v, bytes) else as_written(v) for v in values.tolist()
         )
-    trimmed = pc.utf8_trim_whitespace(values.fill_null(""))
-    if not pc.all(pc.string_is_ascii(trimmed)).as_py():
+    texts = pc.utf8_trim_whitespace(texts.fill_null(""))
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
         # macOS writes é as two characters, and other systems as one.
-        composed = (unicodedata.normalize("NFC", name) for name in trimmed.to_pylist())
-        trimmed = pa.array(composed, pa.string())
-    if not trimmed.equals(values):
-        values, same = distinct(pa.chunked_array([trimmed]))
-        codes = same[codes]
-    # Nearly the order of `Ids.sorting`, which is then a single pass.
-    digits = pc.if_else(pc.ascii_is_decimal(values), pc.binary_length(values), None)
-    keys = pa.table({"digits": digits, "text": values})
-    order = pc.sort_indices(keys, [("digits", "ascending"), ("text", "ascending")]).to_numpy()
-    names, rows = Ids.sorting(values.take(order).to_pylist())
-    row_of_value = np.empty(len(order), np.int32)
-    row_of_value[order] = rows
-    return row_of_value[codes], names
+        texts = pa.array((unicodedata.normalize("NFC", t) for t in texts.tolist()), pa.string())
+    # Sorted here, the ids take `Ids.sorting` far less time.
+    unique = texts.unique()
+    known, _ = Ids.sorting(unique.take(pc.sort_indices(unique)).tolist())
+    return pc.index_in(texts, pa.array(known.names, pa.string())).to_numpy()[codes], known
 
 
-def numbers(column: Column, checks: Checks) -> Floats:
+def numbers(column: Column, table: RawTable) -> Floats:
     """Each cell's number, or NaN."""
     column = undone(column)
-    decimal = getattr(checks.table.form, "decimal", "auto")
+    decimal = getattr(table.form, "decimal", "auto")
     if not is_text(column) or decimal != "comma":
         try:
-            return _floats(column)
+            return np.asarray(column.cast(pa.float64(), safe=False))
         except pa.ArrowException:
             if not is_text(column):
                 return np.full(len(column), np.nan)
     values, codes = distinct(column)
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(values.fill_null(""), "NFKC")))
-    for pattern, plain in {
-        **_TRUTHS,
-        "−": "-",
-        r"^'|^=?\"|\"$": "",
-        r"[ '’](\d{3})": r"\1",
-    }.items():
+    text = pc.utf8_lower(tidied(values))
+    for pattern, plain in _TO_PLAIN.items():
         text = pc.replace_substring_regex(text, pattern, plain)
     if decimal == "auto":
-        decimal = _decimal_mark(text, codes, checks)
+        decimal = _decimal_mark(text, codes, table)
     mark, group = (",", ".") if decimal == "comma" else (".", ",")
-    grouped = pc.match_substring_regex(text, _GROUPED % (f"[{group}]", f"[{mark}]"))
+    grouped = matching(text, _GROUPED % (f"[{group}]", f"[{mark}]"))
     text = pc.if_else(grouped, pc.replace_substring(text, group, ""), text)
     text = pc.replace_substring(text, mark, ".")
-    return _floats(pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None))[codes]
+    return np.asarray(pc.if_else(matching(text, _NUMBER), text, None).cast(pa.float64()))[codes]
 
 
-def _floats(column: Column) -> Floats:
-    values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return np.asarray(values)
-
-
-def _decimal_mark(text: Column, codes: Ints, checks: Checks) -> str:
-    def matching(pattern: str) -> Mask:
-        return flags(pc.match_substring_regex(text, pattern))
-
-    doubtful = matching(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
-    commas = matching(r"^[-+]?[\d.]*,\d+(e[-+]?\d+)?$")
-    if (commas & ~doubtful).any() or matching(r"^\d+(\.\d{3}){2,}$").any():
+def _decimal_mark(text: Column, codes: Ints, table: RawTable) -> str:
+    doubtful = matching(text, r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
+    commas = matching(text, r"^[-+]?[\d.]*,\d+(e[-+]?\d+)?$")
+    if (commas & ~doubtful).any() or matching(text, r"^\d+(\.\d{3}){2,}$").any():
         return "comma"
-    points = matching(r"^[-+]?[\d,]*\.\d+$") | matching(r"^\d+(,\d{3}){2,}$")
+    points = matching(text, r"^[-+]?[\d,]*\.\d+$") | matching(text, r"^\d+(,\d{3}){2,}$")
     if commas.any() and not (points & ~doubtful).any():
-        at = int(commas[codes].argmax())
-        option = checks.table.form.named("decimal")
-        raise checks.table.error(
-            int(checks.lines[at]),
-            "a number that reads one way",
-            shown(text[int(codes[at])].as_py()),
-            f"Set {option}=comma if the comma is the decimal mark, else {option}=point.",
-        )
+        at, option = commas[codes].argmax(), table.form.named("decimal")
+        advice = f"Set {option}=comma if the comma is the decimal mark, else {option}=point."
+        found = shown(text[codes[at]].as_py())
+        raise table.error(table.lines[at], "a number that reads one way", found, advice)
     return "point"

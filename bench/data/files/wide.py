@@ -11,7 +11,7 @@ from bench.core.errors import InputError
 from bench.data.files import columns, looks, values
 from bench.data.files.options import FileOptions
 from bench.data.files.shapes import count_column
-from bench.data.files.table import Checks, RawTable, shown
+from bench.data.files.table import RawTable, flags, shown
 from bench.data.ids import Ids
 from bench.data.merge import Rows, compacted
 
@@ -37,24 +37,24 @@ def read_wide(table: RawTable, options: FileOptions) -> Rows:
     flat = pa.chunked_array(chunks, pa.string())
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(flat.fill_null("")))
     gaps = pc.is_in(texts, pa.array([*looks.MISSING, (mark or "").lower()]))
-    at = np.flatnonzero(~values.flags(gaps))
+    at = np.flatnonzero(~flags(gaps))
     items, rows = np.divmod(at, len(lines))
     filled = flat.take(at)
-    checks = Checks(table, lines[rows], np.zeros(len(at), bool))
-    ratings = values.numbers(filled, checks)
+    table.lines, table.kept = lines[rows], table.kept[rows]
+    ratings = values.numbers(filled, table)
     advice = f"If that marks an unrated cell, set {options.named('missing')}."
-    checks.require(np.isfinite(ratings), filled, "a rating or an empty cell", advice)
+    table.require(np.isfinite(ratings), filled, "a rating or an empty cell", advice)
     nameless = user_ids.find([""])[0]
-    checks.require(owners[rows] != nameless, pa.nulls(len(at)), "a user id")
+    table.require(owners[rows] != nameless, pa.nulls(len(at)), "a user id")
     if mark is not None and looks.number(mark):
-        checks.idle = ratings == float(mark.replace(",", ".").replace("−", "-"))
+        table.kept &= ratings != float(mark.replace(",", ".").replace("−", "-"))
     elif mark is None and len(at) == len(flat):
         usual = Counter(cell for row in table.head for cell in row.cells).most_common(1)[0][0]
         raise InputError(
             f"{table.origin} has no empty cell. Say what marks an unrated one, as in "
             f"{options.named('missing')}={usual}, or {options.named('missing')}=none."
         )
-    kept = checks.kept()
+    kept = table.good_rows()
     names = [table.names[at] for at in rated] if table.names else range(1, len(rated) + 1)
     item_rows, item_ids = values.ids(pa.chunked_array([list(map(str, names))]), table.origin)
     if "" in item_ids:

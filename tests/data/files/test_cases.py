@@ -74,7 +74,9 @@ FEBRUARY_1, FEBRUARY_13, JANUARY_2 = 1706745600, 1707782400, 1704153600
         ("user,item,time\na,x,17\n", {}, [("a", "x", 17)]),
         (f"{FEBRUARY_1},1,10,4.5\n", {}, [("1", "10", 4.5, FEBRUARY_1)]),
         ("Zoe\u0308,x\nZoë,x\n", {}, [("Zoë", "x")]),
-        ("Zoë,x\n".encode() + "Zoë,y\n".encode("latin-1"), {}, [("Zoë", "x"), ("Zoë", "y")]),
+        ("x,Zoë".encode("latin-1"), {}, [("x", "Zoë")]),
+        ('"a" "x" "4,5"\n"b" "y" "2"\n', {}, RATED),
+        ('a::"x::y"\nb\x1fc::z\n', {}, [("a", "x::y"), ("b\x1fc", "z")]),
         ("Юля,x\n".encode("cp1251"), {"encoding": "cp1251"}, [("Юля", "x")]),
         ('a\t"x\nb\ty\n', {"quotes": False}, [("a", '"x'), ("b", "y")]),
     ],
@@ -134,8 +136,9 @@ def objects_npz():
         ('user,item\nc,z\na,"x\nb,y\nc,"z\n', {}, "line 3: .*file.quotes=false"),
         (",x,y\na,0,1\nb,0,0\n", {"format": "wide"}, "file.missing=0"),
         ('{"user": 1, "item": 2}\n{"user": 1,', {}, "line 2: expected a JSON object"),
-        (b"a,x\n\xff,y\n", {"encoding": "utf-8"}, "line 2: expected utf-8"),
-        ("a,x\n", {"encoding": "zlib"}, "Unknown file.encoding"),
+        (b"a,x\n\xff,y\n", {"encoding": "utf-8"}, "not text in utf-8 .*file.encoding"),
+        ("Zoë,x\n".encode() + "Zoë,y\n".encode("latin-1"), {}, "file.encoding.*one encoding"),
+        ("a,x\n", {"encoding": "zlib"}, "file.encoding.*not a text encoding"),
         (gzip.compress(b"a,x\n" * 5000)[:-9], {}, "cannot be read"),
         (archive("one.csv", "two.csv"), {}, "one.csv, two.csv.*file.member"),
         (archive("xl/workbook.xml"), {}, "not a readable workbook"),
@@ -162,6 +165,25 @@ def test_a_message_names_the_file(load, tmp_path):
 
 def test_a_member_is_chosen(read):
     assert read(archive("one.csv", "in/two.csv"), member="two.csv") == [("a", "in/two.csv")]
+
+
+def test_a_name_that_suggests_compression_changes_nothing(read, tmp_path):
+    (tmp_path / "log.csv.gz").write_text("a,x\na,y\nb,x\n")
+    assert read(None, path=tmp_path / "log.csv.gz") == PAIRS
+
+
+@pytest.mark.parametrize("padding", range(65_526, 65_533))
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_the_first_accent_may_come_late(read, encoding, padding):
+    """The paddings move it over the end of the first 64 KiB."""
+    text = f"# {'-' * padding}\na,ë\nb,x\n"
+    assert read(text.encode(encoding)) == [("a", "ë"), ("b", "x")]
+
+
+@pytest.mark.parametrize("encodings", [("utf-8", "latin-1"), ("latin-1", "utf-8")])
+def test_two_encodings_far_apart_are_refused(load, encodings):
+    with pytest.raises(InputError, match=r"file\.encoding"):
+        load((b"a,x\n" * 50_000).join("Zoë,y\n".encode(each) for each in encodings))
 
 
 def test_ids_stay_as_written(load):

@@ -18,7 +18,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from bench.data.files import grid, source
+from bench.data.files import source
 
 reusing = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 many = settings(reusing, max_examples=80)
@@ -154,7 +154,7 @@ def test_npz(read, log, layout):
 @pytest.mark.parametrize("block_bytes", [50, 64, 97, 1000])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_where_a_block_ends_changes_nothing(read, monkeypatch, block_bytes, encoding):
-    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes * (2 if encoding == "utf-16" else 1))
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
     notes = ["ok", '"two\r\nlines, ""quoted"""', '12" single', '"a\r\n\r\nb,c,1,d\r\n"', "é"]
     rows = [f"u{n},i{n % 7},{n % 5},{notes[n % 5]}\r\n" for n in range(60)]
     text = "user,item,rating,note\r\n" + "".join(rows)
@@ -164,8 +164,7 @@ def test_where_a_block_ends_changes_nothing(read, monkeypatch, block_bytes, enco
 
 
 def test_long_ids_that_are_encoded_while_reading(read, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 500)
-    monkeypatch.setattr(grid, "_ENCODED_ROWS", 20)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
     for count in (90, 99, 100):
         log = [(f"{n % 13:036}", f"item-{n % 11:020}") for n in range(count)]
         assert read("".join(f"{user},{item}\n" for user, item in log)) == sorted(log)
