@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -38,13 +39,13 @@ def cached(folder: Path, files: Sequence[Path], options: Any, parse: Callable[[]
     with suppress(InputError, KeyError):
         arrays, about = storage.load_arrays(entry)
         if about["key"] == key:
-            return _restored(arrays, about)
+            return replace(_restored(arrays, about), sources=tuple(files))
     data = parse()
     if _stamps(files) == stamps:
         # A full or read-only cache folder costs time, not the run.
         with suppress(OSError):
             _store(entry, key, data)
-    return data
+    return replace(data, sources=tuple(files))
 
 
 def content_hash(path: Path) -> str:

@@ -38,6 +38,14 @@ def test_the_second_load_is_the_same_without_parsing(load):
     assert (second.digest, second.notes, second.label) == (first.digest, first.notes, "log.csv")
 
 
+def test_the_cache_keeps_what_a_list_of_deletions_needs(load, tmp_path):
+    for data in (load(min_rating=2), load(min_rating=2)):
+        assert data.columns == {"user": (0, ""), "item": (1, "")}
+        assert data.dropped == {"file.min_rating": {"user": ["a"], "item": ["x"]}}
+        assert data.sources[0] == tmp_path / "log.csv"
+    assert load.parses == 1
+
+
 @pytest.mark.parametrize("name", ["log.csv", "test.csv", "items.csv"])
 def test_an_edit_that_keeps_size_and_time_is_seen(load, tmp_path, name):
     path, before = tmp_path / name, load()

@@ -7,6 +7,7 @@ import re
 import zipfile
 
 import numpy as np
+import openpyxl
 import pytest
 
 from bench.core.errors import InputError
@@ -184,6 +185,20 @@ def test_the_first_accent_may_come_late(read, encoding, padding):
 def test_two_encodings_far_apart_are_refused(load, encodings):
     with pytest.raises(InputError, match=r"file\.encoding"):
         load((b"a,x\n" * 50_000).join("Zoë,y\n".encode(each) for each in encodings))
+
+
+def test_a_hidden_sheet_and_an_error_cell_are_not_data(load, read):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    hidden, visible = book.active, book.create_sheet("log")
+    hidden.sheet_state = "hidden"
+    for row in (("user", "item"), *PAIRS):
+        hidden.append(row if row[0] == "user" else row[::-1])
+        visible.append(row)
+    visible.append(("#REF!", "x"))
+    book.save(saved)
+    assert read(saved.getvalue(), skip_bad_rows=True) == PAIRS
+    with pytest.raises(InputError, match="row 5: expected the user's id"):
+        load(saved.getvalue())
 
 
 def test_ids_stay_as_written(load):
