@@ -22,6 +22,7 @@ from bench.core.errors import InputError
 from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
+from bench.data.provenance import note_origin
 
 FORMAT = 2
 _SLICE = 16 << 20
@@ -32,6 +33,7 @@ def cached(folder: Path, files: Sequence[Path], options: Any, parse: Callable[[]
     # Named by where it comes from, so that an edited file replaces its entry.
     name = hashing.digest([str(file.absolute()) for file in files], options)
     entry = folder / "data" / f"{name}.safetensors"
+    note_origin(folder, entry, files)
     stamps = _stamps(files)
     source = Path(parse.__code__.co_filename)
     caller = source.read_bytes() if source.is_file() else b""
