@@ -6,6 +6,7 @@ from typing import Any
 
 from bench.core.hashing import digest
 from bench.data.interactions import Interactions
+from bench.data.remaining import Remaining
 from bench.data.request import Request
 from bench.measures.family import Timings
 from bench.models.fitted import Fitted
@@ -16,6 +17,8 @@ from bench.runs.scenario import Scenario
 from bench.unlearning.method import Method
 
 _QUEUE_POINTS = 5
+#: Seconds below which a request is served once more, from end to end.
+_QUICK = 0.1
 
 
 class InputsChanged(RuntimeError):
@@ -37,7 +40,6 @@ class Serving:
         self.seconds: list[float | None] = []
         self.users_reset, self.under_load = 0, False
         self._sweep, self._threads = sweep, threads
-        self._overheads: list[float] = []
         self._parallel: list[float] = []
         self._meter: LoadMeter | None = None
 
@@ -49,7 +51,7 @@ class Serving:
         state, untouched = self.original, self._inputs()
         points = {-(-count * point // _QUEUE_POINTS) for point in range(1, _QUEUE_POINTS + 1)}
         for served, (request, retained) in enumerate(scenario.queue(count), 1):
-            self.stage = "unlearn"
+            self.stage, before = "unlearn", state
             self._meter = self._meter or LoadMeter(self._threads)
             if self.method.role != "twin":
                 state = self._unlearn(state, request, retained, steady=count == 1)
@@ -65,7 +67,7 @@ class Serving:
                         "it overwrote the state or the data that it was given. Copy an array "
                         "before you change it; torch.from_numpy shares its memory."
                     )
-                self._overheads.append(self._overhead(state, request))
+                self._last = before, request, state
                 self.check_load()
                 yield served, state
 
@@ -86,7 +88,7 @@ class Serving:
         return Timings(
             fit=self._fit_seconds if trains else None,
             unlearn=unlearn if serves else None,
-            serve=unlearn + statistics.median(self._overheads) if serves else None,
+            serve=self._serve_seconds() if serves else None,
             retrain=self._retrain_seconds(unlearn) if trains else None,
             parallel=statistics.fmean(self._parallel) if self._parallel else None,
         )
@@ -113,14 +115,28 @@ class Serving:
             self._parallel.append(min(rest + slowest, seconds))
         return unlearned
 
-    def _overhead(self, state: Fitted, request: Request) -> float:
-        """The seconds that serving takes beside `unlearn`: the data's update, and a first score."""
+    def _serve_seconds(self) -> float:
+        """Of the last request, served as `Recommender.unlearn` and `recommend` serve it.
 
-        def update() -> None:
-            Request(request.train, request.positions).retained().indexed()
-            state.scores(request.pairs.users[:1])
+        A method that is not quick is not run again: its own time is added to that of the rest.
+        """
+        before, request, after = self._last
+        seconds, user = self.seconds[-1] or 0.0, int(request.pairs.users[0])
+        data = Remaining.of(request.train)
 
-        return 0.0 if self.method.role == "original" else clock.timed(update)[1]
+        def serve() -> None:
+            asked = Request(data, request.positions)
+            retained, state = asked.retained(), after
+            if seconds < _QUICK:
+                state = self.method.unlearn(before, asked, retained)
+            else:
+                _ = retained.users
+            state.user_scores(user)
+            retained.items_of(user)
+            # The next request starts by rebuilding the indexes, if the method read all pairs.
+            retained.without(request.positions[:0])
+
+        return clock.timed(serve, seconds < _QUICK / 5)[1] + seconds * (seconds >= _QUICK)
 
     def _inputs(self) -> str:
         parts = self.scenario.train, self.scenario.retained, self.scenario.request.pairs

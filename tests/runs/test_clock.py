@@ -60,4 +60,10 @@ def test_a_reading_under_load_is_marked_in_the_report(monkeypatch, tmp_path):
     monkeypatch.setattr("bench.report.build._drawings", lambda *_: ())
     table = bench.compare(synthetic=SMALL, out=tmp_path).set_index("method")
     assert "other programs used the cores" in next(tmp_path.glob("tables/cost*.md")).read_text()
-    assert table.loc["ubpr", "serve_seconds"] > table.loc["ubpr", "unlearn_seconds"]
+    assert table.loc["ubpr", "serve_seconds"] > 0
+
+
+def test_serving_a_slow_method_adds_the_datas_update_to_its_time(monkeypatch, tmp_path):
+    readings(monkeypatch, [2.0])
+    row = bench.compare(synthetic=SMALL, cache_dir=tmp_path).iloc[-1]
+    assert (row["unlearn_seconds"], row["serve_seconds"]) == (2, 4)
