@@ -33,6 +33,8 @@ _HOMES = {
     "unlearning.look": ("Look",),
     "unlearning.method": ("EditOptions", "EditingMethod", "Method", "PlannedMethod"),
     "unlearning.tensors": ("Differentiable", "differentiable"),
+    "measures.family": ("Measure", "MeasureFamily", "MeasuredRun"),
+    "measures.findings": ("Findings",),
     "models.fitted": ("Factors", "Fitted"),
     "models.model": ("IterativeModel", "Model", "Schedule"),
     "models.pytorch.model": ("TorchModel",),
@@ -60,6 +62,10 @@ if TYPE_CHECKING:
     from bench.data.ids import Ids as Ids
     from bench.data.interactions import Interactions as Interactions
     from bench.data.request import Request as Request
+    from bench.measures.family import Measure as Measure
+    from bench.measures.family import MeasuredRun as MeasuredRun
+    from bench.measures.family import MeasureFamily as MeasureFamily
+    from bench.measures.findings import Findings as Findings
     from bench.models.fitted import Factors as Factors
     from bench.models.fitted import Fitted as Fitted
     from bench.models.model import IterativeModel as IterativeModel

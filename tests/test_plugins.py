@@ -1,6 +1,7 @@
 """Plugins as users bring them: in files and by entry point, sound, broken and edited."""
 
 import os
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -249,6 +250,22 @@ def test_a_new_method_conforms_and_forgets(capsys):
     keys = {"model": ["bpr", "wmf"], "forget_ratio": 0.002}
     results = bench.compare(method="my_method", plugins=["my_method.py"], **keys)
     assert (results.query("method == 'my_method'")["twin_gap_closed"] > 0.2).tolist() == [True] * 2
+
+
+@pytest.mark.parametrize(("kind", "column"), [("model", "ndcg@10"), ("measure", "mine")])
+def test_a_new_model_or_measure_passes_its_test_and_runs_as_told(kind, column, capsys):
+    assert main(["new", kind, "mine"]) == 0
+    test, sweep = (shlex.split(line)[2:] for line in capsys.readouterr().out.splitlines()[-2:])
+    done = command(*test)
+    assert done.returncode == 0, done.stdout
+    assert main([*sweep[1:], *WORDS[:3], "out=out"]) == 0
+    results = pd.read_csv("out/results.csv")
+    assert (results[column] > 0).all() and (kind == "measure" or "mine" in set(results["model"]))
+
+
+@pytest.mark.parametrize("name", ["speedup", "status"])
+def test_a_new_measure_cannot_take_the_name_of_a_column(name):
+    assert main(["new", "measure", name]) == 2 and not list(Path().iterdir())
 
 
 @pytest.mark.parametrize(

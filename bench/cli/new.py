@@ -1,4 +1,4 @@
-"""`python -m bench new method NAME`."""
+"""`python -m bench new method|model|measure NAME`."""
 
 import argparse
 import importlib.util
@@ -13,27 +13,37 @@ from bench.cli import console
 from bench.core.errors import InputError
 from bench.plugins.registry import Registry
 
+#: For each kind, the words that put the new plugin into a sweep.
+_SWEEPS = {
+    "method": "method={name},ubpr",
+    "model": "model={name},bpr method=retrain",
+    "measure": "method=ubpr,local_newton",
+}
+
 
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m bench new",
-        description="Write a working method, NAME.py, and its test into the current folder.",
+        description="Write a working plugin, NAME.py, and its test into the current folder.",
     )
-    parser.add_argument("kind", choices=["method"])
+    parser.add_argument("kind", choices=list(_SWEEPS))
     parser.add_argument("name", metavar="NAME", help="such as my_method")
-    name = parser.parse_args(argv).name.lower().replace("-", "_")
-    paths = {"method": Path(f"{name}.py"), "test": Path(f"test_{name}.py")}
-    if problem := _name_problem(name, list(paths.values())):
-        raise InputError(f"Cannot start a method called {name!r}: {problem}. Nothing was written.")
-    title = "".join(word.capitalize() for word in name.split("_")) + "Method"
-    for template, path in paths.items():
+    args = parser.parse_args(argv)
+    kind, name = args.kind, args.name.lower().replace("-", "_")
+    code, test = Path(f"{name}.py"), Path(f"test_{name}.py")
+    problem = _name_problem(name, [code, test])
+    if problem := problem or (_column_problem(name) if kind == "measure" else None):
+        raise InputError(f"Cannot start a {kind} called {name!r}: {problem}. Nothing was written.")
+    title = "".join(word.capitalize() for word in name.split("_")) + kind.capitalize()
+    for template, path in ((kind, code), (f"test_{kind}", test)):
         text = (files("bench.cli") / "templates" / f"{template}.py.jinja").read_text("utf-8")
         with path.open("x", encoding="utf-8") as file:
             file.write(Template(text, keep_trailing_newline=True).render(name=name, title=title))
     console.say(
-        f"Wrote {paths['method']} and {paths['test']}. Edit the method, then test and compare it:\n"
-        f"\n  python -m pytest {paths['test']}"
-        f'\n  python -m bench -m "plugins=[{name}.py]" method={name},ubpr forget_ratio=0.002'
+        f"Wrote {code} and {test}. Edit the {kind}, then test and compare it:\n"
+        f"\n  python -m pytest {test}"
+        f'\n  python -m bench -m "plugins=[{code}]" {_SWEEPS[kind].format(name=name)}'
+        " forget_ratio=0.002"
     )
     return 0
 
@@ -51,3 +61,13 @@ def _name_problem(name: str, paths: list[Path]) -> str | None:
     if importlib.util.find_spec(name):
         return f"{name}.py would clash with the Python module {name}"
     return None
+
+
+def _column_problem(name: str) -> str | None:
+    """The new measure's column has the plugin's name."""
+    from bench.measures.catalogue import FAMILIES
+    from bench.measures.family import Measure
+
+    if any(name == measure.name for family in FAMILIES for measure in family.measures):
+        return "a built-in measure has that name"
+    return Measure(name, name, "forgetting", "higher", "").problem()
