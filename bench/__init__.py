@@ -23,6 +23,9 @@ _aliases.install()
 _HOMES = {
     "api.comparing": ("compare",),
     "api.data": ("load_data",),
+    "api.forgetting": ("Receipt", "forget"),
+    "api.verifying": ("Verification", "verify"),
+    "data.compaction": ("Compaction",),
     "api.recommender": ("Recommender", "fit", "load"),
     "api.vectors": ("Vectors",),
     "data.dataset": ("Data", "Dataset", "Folders"),
@@ -45,10 +48,14 @@ _HOMES = {
 if TYPE_CHECKING:
     from bench.api.comparing import compare as compare
     from bench.api.data import load_data as load_data
+    from bench.api.forgetting import Receipt as Receipt
+    from bench.api.forgetting import forget as forget
     from bench.api.recommender import Recommender as Recommender
     from bench.api.recommender import fit as fit
     from bench.api.recommender import load as load
     from bench.api.vectors import Vectors as Vectors
+    from bench.api.verifying import Verification as Verification
+    from bench.api.verifying import verify as verify
     from bench.core import hashing as hashing
     from bench.core.errors import InputError as InputError
     from bench.core.errors import NumericalError as NumericalError
@@ -56,6 +63,7 @@ if TYPE_CHECKING:
     from bench.core.options import NoOptions as NoOptions
     from bench.core.options import Range as Range
     from bench.core.options import option as option
+    from bench.data.compaction import Compaction as Compaction
     from bench.data.dataset import Data as Data
     from bench.data.dataset import Dataset as Dataset
     from bench.data.dataset import Folders as Folders

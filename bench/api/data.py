@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
-from bench.core.options import NoOptions, build, fields_of, with_content
+from bench.core.options import NoOptions, build, fields_of, values_of, with_content
 from bench.data.dataset import Data, Dataset, Folders
 from bench.data.files.options import FileOptions
+from bench.data.interactions import Interactions
 from bench.data.memory import as_data
 from bench.data.merge import Filters, Rows, assemble
 from bench.plugins.registry import Registry
+
+#: What `dataset_name` gives for data that the options of `dataset=file` apply to.
+_OWN = (None, "file")
 
 
 def load_data(source: Any, test: Any = None, **options: Any) -> Data:
@@ -27,7 +31,18 @@ def read(
     source: Any, test: Any, options: dict[str, Any], registry: Registry, folders: Folders
 ) -> Data:
     if test is not None:
-        return _with_test(source, test, options, registry, folders)
+        data = _with_test(source, test, options, registry, folders)
+    else:
+        data = _without_test(source, options, registry, folders)
+    if isinstance(source, Data | Interactions) or dataset_name(source, registry) not in _OWN:
+        return data
+    used = values_of(build(FileOptions, options, "file"))
+    return replace(data, file_options={k: v for k, v in used.items() if not k.endswith("path")})
+
+
+def _without_test(
+    source: Any, options: dict[str, Any], registry: Registry, folders: Folders
+) -> Data:
     if not isinstance(source, str | os.PathLike):
         return as_data(source, **options)
     name = dataset_name(source, registry)

@@ -1,26 +1,31 @@
 """One recommender: fit, forget by raw id, recommend, save and load."""
 
 import os
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench import __version__
 from bench.api import vectors
+from bench.api.arguments import Arguments
 from bench.api.data import dataset_name, read
 from bench.api.naming import Plugins, name_of, registry_of, take_section, warn_of_problems
-from bench.api.raw_ids import raw_ids, raw_pairs
-from bench.core.arrays import Floats, Ints, prefixed, under
-from bench.core.errors import InputError, unknown
+from bench.api.saved import Contents, editing_model
+from bench.core.arrays import Floats, Ints
+from bench.core.errors import InputError, NumericalError, unknown
 from bench.core.options import build, canonical, values_of
-from bench.core.storage import DamagedFile, check_format, load_arrays, save_arrays
-from bench.data.ids import Ids
+from bench.data.compaction import Compaction, standardised
+from bench.data.deletions.counts import Counts, count, with_core_losses
+from bench.data.deletions.entries import Matches, Reading
+from bench.data.deletions.options import ListedOptions
 from bench.data.interactions import Interactions
+from bench.data.remaining import Remaining
 from bench.data.request import Request
 from bench.models.fitted import Fitted
-from bench.models.model import Model
+from bench.models.model import Model, declares
 from bench.runs.config import Config, flattened, settings_of
 from bench.runs.plan import require_runnable
 from bench.runs.scenario import Workbench
@@ -29,9 +34,7 @@ from bench.unlearning.method import Method
 if TYPE_CHECKING:
     import pandas as pd
 
-RECOMMENDER_FORMAT = 1
-_FIT_KEYS = ("seed", "device", "data_dir", "cache_dir")
-_COLUMNS = ("users", "items", "ratings", "times")
+_FIT_KEYS = ("seed", "device", "draws", "data_dir", "cache_dir")
 
 
 class Recommender:
@@ -41,93 +44,138 @@ class Recommender:
     """
 
     def __init__(
-        self, method: Method[Any], fitted: Fitted, data: Interactions, loss: str | None = None
+        self,
+        method: Method[Any],
+        fitted: Fitted,
+        data: Interactions,
+        loss: str | None = None,
+        log: Reading | None = None,
+        counts: Counts | None = None,
     ) -> None:
         self.method = method
         #: The state, which works in row numbers; `data.user_ids` and `data.item_ids` name them.
         self.fitted = fitted
         #: The training pairs that have not been forgotten.
         self.data = data
+        #: How the log was read.
+        self.log = log or Reading()
+        #: What the `unlearn` that made this recommender was asked for, found and removed.
+        self.counts = counts
         self._loss = loss
+        self._arguments = Arguments(data, self.log)
 
     def __repr__(self) -> str:
         return f"Recommender({self.method.name} on {self.method.model.name}, {self.data!r})"
 
+    @property
+    def digest(self) -> str:
+        """A hash of the state, the pairs, the ids and the options. Saving and loading keep it."""
+        return self._contents.digest()
+
     def unlearn(
-        self, *, users: Any = (), items: Any = (), pairs: Any = (), skip_unknown: bool = False
+        self,
+        *,
+        users: Any = (),
+        items: Any = (),
+        pairs: Any = (),
+        skip_unknown: bool = False,
+        erase_ids: bool = False,
+        listed: Any = None,
+        listed_options: Mapping[str, Any] | None = None,
     ) -> "Recommender":
-        """Without all pairs of these users and items, and these (user, item) pairs: one request.
+        """Without all pairs of these users and items, and without these pairs: one request.
 
-        An id or a pair that the data lacks raises `InputError`, unless `skip_unknown` is set.
+        `pairs` are (user, item) tuples, or a table whose columns are found as `fit` found them.
+        `listed` is a file or a table that may mix users, items and pairs; `listed_options` are
+        those of `forget=listed`. An id or a pair that the data lacks raises `InputError`, unless
+        `skip_unknown` is set. `erase_ids` also drops the id and the row of every user and item
+        that has no pairs left. The result's `counts` say what was asked, found and removed.
         """
-        data = self.data
-
-        def rows(ids: Ids, names: list[str], what: str) -> Ints:
-            return ids.find(names) if skip_unknown else ids.rows(names, what)
-
-        user_rows = rows(data.user_ids, raw_ids(users), "user")
-        item_rows = rows(data.item_ids, raw_ids(items), "item")
-        whose, which = raw_pairs(pairs)
-        u, i = rows(data.user_ids, whose, "user"), rows(data.item_ids, which, "item")
-        found = np.where((u >= 0) & (i >= 0), data.find(u, i), -1)
-        if not skip_unknown and (found < 0).any():
-            at = int(found.argmin())
-            raise InputError(
-                f"The data has no pair of user {whose[at]!r} and item {which[at]!r}; it may be "
-                "forgotten already. skip_unknown=True skips such pairs."
-            )
-        whole = data.of_users(user_rows[user_rows >= 0]), data.of_items(item_rows[item_rows >= 0])
-        request = Request(data, np.concatenate([*whole, found[found >= 0]]))
-        if not len(request):
+        data, read = Remaining.of(self.data), self._arguments
+        lists = [read.whole(users, "user"), read.whole(items, "item"), read.pairs(pairs)]
+        if listed is not None:
+            options = build(ListedOptions, listed_options or {}, "listed")
+            lists.append(read.listed(listed, options))
+            skip_unknown |= options.skip_unknown
+        matches = [Matches(entries, data) for entries in lists if len(entries)]
+        for each in matches:
+            if not (skip_unknown or each.known.all()):
+                option = "skip_unknown=True" if listed is None else "listed.skip_unknown=true"
+                raise each.first_unknown(self.log, f"{option} skips what the data lacks.")
+        if matches and not any(each.known.any() for each in matches):
+            warnings.warn("Nothing was forgotten: the data has none of these ids.", stacklevel=2)
+        if not (matches or erase_ids):
             return self
+        positions = [np.empty(0, np.int64), *(each.positions() for each in matches)]
+        request = named = Request(data, np.concatenate(positions))
+        if self.method.model.draws == "ids":
+            request = with_core_losses(named, self.log.filters)
         if len(request) == len(data):
-            raise InputError("The request leaves no training data.")
-        retained = request.retained()
-        unlearned = self.method.unlearn(self.fitted, request, retained)
-        return Recommender(self.method, unlearned, retained, self._loss)
+            cause = " in the k-core" * (len(request) > len(named))
+            raise InputError(f"The request leaves no training data{cause}.")
+        fitted, retained = self._served(request, erase_ids)
+        counts = count(matches, named, request, retained)
+        return Recommender(self.method, fitted, retained, self._loss, self.log, counts)
 
     def score(self, pairs: Any) -> Floats:
-        """The score of each (user, item) pair; higher is better."""
-        users, items = raw_pairs(pairs)
-        rows = self.data.user_ids.rows(users, "user"), self.data.item_ids.rows(items, "item")
-        return self.fitted.pair_scores(*rows)
+        """The score of each pair, given as for `unlearn`; higher is better."""
+        read = self._arguments
+        entries = read.pairs(pairs)
+        rows = read.rows(entries.users, "user"), read.rows(entries.items, "item")
+        return self._checked(self.fitted.pair_scores(*rows))
 
     def recommend(self, users: Any, k: int = 10, *, seen: bool = False) -> "pd.DataFrame":
         """The best `k` items of each user, with the columns user, rank, item and score.
 
         A user's own items are left out unless `seen` is set. So are items that have no pairs.
+        A model that scores NaN raises `NumericalError`.
         """
         import pandas as pd
 
         if not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"k must be a whole number, at least 1; got {k!r}.")
-        data, found = self.data, []
-        rows = data.user_ids.rows(raw_ids(users), "user")
+        data, read, found = self.data, self._arguments, []
+        rows = read.rows(read.whole(users, "user").users, "user")
+        if len(rows) == 1:
+            scored: Any = [self.fitted.user_scores(int(rows[0]))]
+        else:
+            scored = (row for _, scores in self.fitted.score_chunks(rows) for row in scores)
         in_use = data.item_degrees > 0
-        for chunk, scores in self.fitted.score_chunks(rows):
-            for user, row in zip(rows[chunk], scores, strict=True):
-                allowed = in_use.copy()
-                allowed[data.items[data.user_starts[user] : data.user_starts[user + 1]]] = seen
-                for rank, item in enumerate(_best(row, np.flatnonzero(allowed), k), 1):
-                    found.append((data.user_ids[user], rank, data.item_ids[item], float(row[item])))
+        for user, scores in zip(rows, scored, strict=True):
+            allowed = in_use.copy()
+            allowed[data.items_of(user)] = seen
+            best = _best(self._checked(scores), np.flatnonzero(allowed), k)
+            for rank, item in enumerate(best, 1):
+                found.append((data.user_ids[user], rank, data.item_ids[item], float(scores[item])))
         return pd.DataFrame(found, columns=["user", "rank", "item", "score"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file: the state, the retained pairs, the ids and every option."""
-        method, model, data = self.method, self.method.model, self.data
-        columns = {name: a for name in _COLUMNS if (a := getattr(data, name)) is not None}
-        about = {
-            "kind": "recommender",
-            "format": RECOMMENDER_FORMAT,
-            "version": __version__,
-            "method": {"name": method.name, "options": values_of(method.options)},
-            "model": {"name": model.name, "options": values_of(model.options), "loss": self._loss},
-            "seed": model.seed,
-            "user_ids": data.user_ids.names,
-            "item_ids": data.item_ids.names,
-        }
-        arrays = prefixed("state", self.fitted.arrays()) | prefixed("data", columns)
-        save_arrays(Path(path).expanduser(), arrays, about)
+        """Write one safetensors file: the state, the retained pairs, the ids and every option.
+
+        The file is replaced in one step. A control such as `demote` raises `InputError`.
+        """
+        self._contents.write(Path(path).expanduser())
+
+    @property
+    def _contents(self) -> Contents:
+        return Contents(self.method, self.fitted, self.data, self._loss, self.log)
+
+    def _served(self, request: Request, erase_ids: bool) -> tuple[Fitted, Interactions]:
+        method, fitted = self.method, self.fitted
+        retained = request.retained() if len(request) else self.data
+        kept = Compaction.of(retained) if erase_ids else None
+        if kept and kept.drops_rows and declares(type(method), "retrains", ("unlearn",)):
+            return method.fit(kept.after), kept.after
+        if len(request):
+            fitted = method.unlearn(fitted, request, retained)
+        if kept and kept.drops_rows:
+            return method.select_rows(fitted, kept).noting(**fitted.notes), kept.after
+        return fitted, retained
+
+    def _checked(self, scores: Floats) -> Floats:
+        if np.isnan(scores).any():
+            raise NumericalError(f"{self.method.name} on {self.method.model.name} scores NaN.")
+        return scores
 
 
 def fit(
@@ -141,8 +189,9 @@ def fit(
     """Train a recommender that `method` will serve forget requests on.
 
     `data` is as for `compare`. All of it is trained on, except a data set's own test pairs.
-    `keys` are `seed`, `device`, `data_dir`, `cache_dir`, and a dict of options per plugin, such
-    as `bpr={"dim": 32}`. A method that cannot work on the model raises `Unsupported`.
+    `keys` are `seed`, `device`, `draws`, `data_dir`, `cache_dir`, and a dict of options per plugin,
+    such as `bpr={"dim": 32}`. With `draws="ids"`, `verify` can check later deletions. A method
+    that cannot work on the model raises `Unsupported`.
     """
     flat = flattened(keys)
     for key in flat:
@@ -153,21 +202,24 @@ def fit(
     dataset = dataset_name(data, registry)
     options = take_section(flat, canonical(dataset or "file"))
     loaded = read(dataset or data, None, options, registry, folders)
+    train = vectors.training_part(loaded)
+    if canonical(str(flat.get("draws"))) == "ids":
+        train = standardised(train)
     loss = None
     if isinstance(model, vectors.Vectors):
-        loss, model = model.loss, model.model(data, loaded)
+        given = replace(loaded, interactions=train, given_test=None)
+        loss, model = model.loss, model.model(data, given)
         registry = registry_of(plugins, [method, model])
     names = {"method": name_of(method, "method"), "model": name_of(model, "model")}
     made = Workbench(registry, folders).method(Config(flat | names, registry).spec("given"))
     if loss and made.model.name != vectors.NAME:
         raise InputError(f"{made.name} runs on {made.model.name}, and cannot take your vectors.")
-    train = vectors.training_part(loaded)
     require_runnable(made, train, here=True)
     fitted = made.fit(train)
     if loss:  # The model that handed over the vectors would keep them as they were.
-        recipe = _editing_model(loss, values_of(made.model.options), made.seed, made.model.device)
-        made = type(made)(recipe, made.options)
-    return Recommender(made, fitted, train, loss)
+        recipe = editing_model(loss, values_of(made.model.options), made.seed, made.model.device)
+        made = type(made)(recipe.drawing(made.model.draws), made.options)
+    return Recommender(made, fitted, train, loss, Reading.of(loaded))
 
 
 def load(
@@ -177,39 +229,13 @@ def load(
 
     The file names its method and model, and holds no code: pass your own as `plugins`.
     """
-    file = Path(path).expanduser()
-    arrays, about = load_arrays(file)
-    if about.get("kind") != "recommender":
-        raise DamagedFile(f"{file} is not a saved recommender.")
-    check_format(file, about.get("format"), RECOMMENDER_FORMAT)
-    registry = registry_of(plugins)
-    model, method, seed = about["model"], about["method"], about["seed"]
-    try:
-        if model["loss"]:
-            recipe = _editing_model(model["loss"], model["options"], seed, device)
-        else:
-            kind = registry.load("model", model["name"])
-            recipe = kind(build(kind.Options, model["options"], kind.name), seed, device)
-        kind = registry.load("method", method["name"])
-        made = kind(recipe, build(kind.Options, method["options"], kind.name))
-    except InputError as error:
-        raise InputError(
-            f"{file} needs the method {method['name']!r} and the model {model['name']!r}; pass "
-            f"your own as plugins=[...]. {error}"
-        ) from error
-    ids = {name: Ids(about[name]) for name in ("user_ids", "item_ids")}
-    columns: dict[str, Any] = under("data", arrays)
-    data = Interactions.from_rows(**columns, **ids)
-    return Recommender(made, made.restore(under("state", arrays)), data, model["loss"])
-
-
-def _editing_model(loss: str, options: Mapping[str, Any], seed: int, device: str) -> Model[Any]:
-    own = {name: value for name, value in options.items() if name != "content"}
-    return vectors.vectors_model(loss, own)(None, seed, device)
+    held = Contents.read(Path(path).expanduser(), plugins, device)
+    return Recommender(held.method, held.fitted, held.data, held.loss, held.log)
 
 
 def _best(scores: Floats, candidates: Ints, k: int) -> Ints:
     """The `k` candidates with the highest scores, best first; ties go to the earlier row."""
     if len(candidates) > k:
-        candidates = candidates[scores[candidates] >= np.partition(scores[candidates], -k)[-k]]
+        own = scores[candidates]
+        candidates = candidates[own >= np.partition(own, -k)[-k]]
     return candidates[np.argsort(-scores[candidates], kind="stable")][:k]

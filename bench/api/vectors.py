@@ -1,11 +1,10 @@
 """Vectors that were trained elsewhere, as a model that can be edited but not trained."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, KeysView, Mapping, Set
 from typing import Any, Literal
 
 import numpy as np
 
-from bench.api.raw_ids import raw_ids
 from bench.core.arrays import Floats, frozen
 from bench.core.errors import InputError, Unsupported, unknown
 from bench.core.hashing import digest
@@ -13,6 +12,7 @@ from bench.core.options import build, values_of, with_content, with_defaults
 from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
+from bench.data.lookup import id_texts
 from bench.models.fitted import Factors, Fitted
 from bench.models.model import Model, Schedule
 from bench.plugins.registry import Registry
@@ -131,16 +131,30 @@ def _table(values: Any, what: str) -> Floats:
 
 
 def _ids(given: Iterable[object] | None, count: int, what: str) -> Ids:
-    if isinstance(given, dict | set | frozenset):
+    if isinstance(given, Mapping | Set | str) and not isinstance(given, KeysView):
         raise InputError(
             f"{what}_ids must list the ids in row order; got a {type(given).__name__}."
         )
-    ids = Ids.numbered(count) if given is None else Ids(raw_ids(given))
+    if _maps_rows(given):
+        raise InputError(
+            f"{what}_ids must list the ids in row order, and this Series seems to map between ids "
+            "and rows. Pass ids.sort_values().index if its values are the rows, or "
+            "ids.sort_index().values if its index is, or ids.values if it is in row order."
+        )
+    ids = Ids.numbered(count) if given is None else Ids(id_texts(given, f"{what}_ids"))
     if len(ids) != count:
         raise InputError(f"There are {len(ids)} {what}_ids for {count} {what} vectors.")
     if (repeated := ids.find(ids.names) != np.arange(count)).any():
         raise InputError(f"{what}_ids has {ids[int(repeated.argmax())]!r} twice.")
     return ids
+
+
+def _maps_rows(given: Any) -> bool:
+    """Whether a Series has an index of its own, and that or its values are the row numbers."""
+    if not (hasattr(given, "iloc") and given.ndim == 1):
+        return False
+    rows = list(range(len(given)))
+    return list(given.index) != rows and set(rows) in (set(given.index), set(given))
 
 
 def _lined_up(table: Floats, have: Ids, wanted: Ids, degrees: Any, what: str) -> Floats:

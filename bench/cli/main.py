@@ -5,11 +5,14 @@ import sys
 
 import bench
 from bench.cli import console
-from bench.core.errors import InputError, unknown
+from bench.core.errors import InputError, NumericalError, Unsupported, unknown
 
 COMMANDS = {
     "list": "the methods, models, data sets, splits and requests; with a name, its options",
     "inspect": "how a file is read, and what is in it",
+    "fit": "train a recommender on a log, and save it",
+    "forget": "delete users, items and pairs from a saved recommender, with a receipt",
+    "verify": "check a saved recommender against a fresh fit on the scrubbed log",
     "report": "rebuild the report from one or more sweeps' records",
     "check": "compare a sweep with a baseline, for CI",
     "reproduce": "run a paper's study, or the leaderboard",
@@ -20,16 +23,16 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
-    """0 done; 1 a run failed or a check found a regression; 2 bad input."""
+    """0 done; 1 a run or a check failed; 2 bad input."""
     argv = sys.argv[1:] if argv is None else argv
     try:
         return _dispatch(argv)
-    except InputError as error:
+    except (InputError, Unsupported) as error:
         console.warn(f"Error: {error}")
         return 2
     except BrokenPipeError:
         return 1
-    except OSError as error:
+    except (OSError, NumericalError) as error:
         console.warn(f"Error: {error}")
         return 1
     except KeyboardInterrupt:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import stat
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -88,6 +89,9 @@ def save_arrays(path: Path, arrays: Mapping[str, Array], about: Mapping[str, Any
     text = json.dumps(dict(about))
     header = {"format": str(ARRAYS_FORMAT), "about": text, "digest": _checksum(tensors, text)}
     with replacing(path) as partial:
+        partial.touch()
+        with suppress(OSError):  # A private file stays private.
+            partial.chmod(path.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
         partial.write_bytes(save(tensors, header))
 
 
@@ -106,6 +110,15 @@ def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
     if header.get("digest") != _checksum(arrays, header.get("about", "")):
         raise DamagedFile(f"{path} is damaged: its checksum does not match.")
     return arrays, json.loads(header["about"])
+
+
+def holds_arrays(path: Path) -> bool:
+    """Whether `save_arrays` wrote this file, by its header alone."""
+    try:
+        with safe_open(path, "np") as stored:
+            return "about" in (stored.metadata() or {})
+    except (SafetensorError, OSError):
+        return False
 
 
 def _checksum(arrays: Mapping[str, Array], text: str) -> str:

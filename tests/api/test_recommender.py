@@ -81,10 +81,14 @@ def test_what_is_unknown_can_be_skipped(frame, recommender):
         once.unlearn(pairs=frame.head(1))
     # Row −1 of the next user must not be taken for the last item of this one.
     unknown = [*frame.head(1)[["user", "item"]].values, *((user, "?") for user in frame["user"])]
-    assert once.unlearn(users="nobody", items="?", pairs=unknown, skip_unknown=True) is once
+    with pytest.warns(UserWarning, match="Nothing was forgotten"):
+        again = once.unlearn(users="nobody", items="?", pairs=unknown, skip_unknown=True)
+    assert again.fitted is once.fitted and again.data is once.data
 
 
-@pytest.mark.parametrize("method", [entry.name for entry in Registry().entries("method")])
+@pytest.mark.parametrize(
+    "method", [each.name for each in Registry().entries("method") if each.load().role != "control"]
+)
 def test_every_method_goes_on_after_save_and_load(frame, method, tmp_path):
     first = bench.fit(frame, method=method, **SMALL).unlearn(pairs=frame.head(3))
     first.save(tmp_path / "saved")

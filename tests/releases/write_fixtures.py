@@ -39,7 +39,7 @@ RECOMMENDERS = {
     "clustered": {"method": "ultrare", "ultrare": {"shards": 2}, **BPR},
     "svd": {"method": "svd_perturb", "svd": {"rank": 3, "spare": 2}},
     "svd_explicit": {"method": "svd_perturb", "svd": {"rank": 3, "feedback": "explicit"}},
-    "demoted": {"method": "demote", **BPR},
+    "keyed": {"method": "sisa", "draws": "ids", "sisa": {"shards": 2}, **BPR},
     "graph": {"method": "finetune", "model": "lightgcn", "lightgcn": TORCH},
     "scorer": {"method": "finetune", "model": "scorer", "scorer": TORCH, "plugins": [SCORER]},
 }

@@ -46,6 +46,11 @@ def names(pairs):
         ("7\n", {"unit": "users"}, {"7:z", "7:w"}, 1),
         ("y\n", {}, {"a:y", "b:y"}, 1),
         ("user,item\na,y\n", {"unit": "items"}, {"a:y", "b:y"}, 1),
+        ("user,item\na,\nb,x\n,w\na,x\n", {}, {"a:x", "a:y", "b:x", "7:w", "Ann Lee:w"}, 3),
+        (",w\nb,y\n", {}, {"7:w", "Ann Lee:w", "b:y"}, 2),
+        ("a,\nb,y\n", {}, {"a:x", "a:y", "b:y"}, 2),
+        ('{"user": "a"}\n{"user": "b", "item": "y"}', {}, {"a:x", "a:y", "b:y"}, 2),
+        ("# Asked on Monday\nuser,item\na ,x\nuser,item\n", {}, {"a:x"}, 1),
     ],
 )
 def test_what_is_forgotten(select, text, options, forgotten, units):
@@ -82,7 +87,9 @@ def test_row_order_changes_nothing(select):
         ("a\n07\n", "line 2: the data has no user '07'"),
         ("7\n", "listed.unit=users"),
         ("user,thing\na,x\n", "listed.item=1.*listed.unit=users"),
-        ("user,item\na,\n", "line 2: expected the item's id"),
+        ("user,item\na,x,y\nb,y\n7,z\n", "line 2: expected 2 columns(?!.*skip_bad_rows)"),
+        ("a\nb,y\n7,z\n007,x\n", "line 1: expected 2 columns"),
+        ("a x y\n7 z\nb\n", "line 3: 'b' is an id, but the line does not fit"),
         ("a,z\n", "only pairs held out"),
         ("user\n", "only a header"),
     ],
@@ -90,6 +97,27 @@ def test_row_order_changes_nothing(select):
 def test_refuses(select, text, words):
     with pytest.raises(InputError, match=words):
         select(text)
+
+
+def test_a_mixed_list_counts_each_kind(select):
+    selection = select(
+        "customer_id,sku,requested_at\na,,2024-01-02\nb,y,2024-01-02\n7,,2024-01-02\n"
+    )
+    assert selection.counts == {"listed_users": 2, "listed_pairs": 1, "listed_in_test": 2}
+
+
+def test_a_list_of_pairs_takes_no_blank(select):
+    with pytest.raises(InputError, match="line 2: expected the item's id") as error:
+        select("user,item\na,\n", unit="pairs")
+    assert "skip_bad_rows" not in str(error.value)
+
+
+def test_a_user_whom_the_core_dropped_is_told_apart(tmp_path):
+    log = pd.DataFrame([*ROWS, ("solo", "x", 0)], columns=["who", "what", "time"])
+    data = as_data(log, user="who", item="what", core=2)
+    (path := tmp_path / "list.csv").write_text("who\nsolo\n")
+    with pytest.raises(InputError, match=r"line 2: .*the k-core dropped the user"):
+        Listed(ListedOptions(path=str(path))).select(data, LeaveLast().split(data, 0), 0.5, 0)
 
 
 def test_needs_a_path():

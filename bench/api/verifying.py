@@ -1,0 +1,145 @@
+"""Checking a recommender against the log that its deletions should have left."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bench.api.data import dataset_name, read
+from bench.api.naming import Plugins, registry_of
+from bench.api.recommender import Recommender, load
+from bench.api.vectors import training_part
+from bench.core.errors import InputError
+from bench.data.compaction import Compaction, standardised
+from bench.data.dataset import Data, Folders
+from bench.data.interactions import Interactions
+from bench.models.fitted import Fitted
+from bench.models.model import declares
+from bench.unlearning.method import Method
+
+#: The distance is taken over the scores of at most so many users, evenly spaced.
+_COMPARED_USERS = 2000
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What `verify` found. It is true if the recommender equals the fresh fit."""
+
+    equal: bool
+    #: Whether the recommender's pairs, ratings and times are the log's.
+    same_data: bool
+    #: Whether the method promises equality.
+    promised: bool
+    #: The largest difference between the two models' scores; None if the data differs.
+    distance: float | None
+    #: The finding in full sentences. It names no id.
+    message: str
+
+    def __bool__(self) -> bool:
+        return self.equal
+
+
+def verify(
+    model: str | os.PathLike[str] | Recommender,
+    log: Any,
+    *,
+    plugins: Plugins = (),
+    device: str = "cpu",
+    **options: Any,
+) -> Verification:
+    """Check that a recommender's data is `log`, and that training on `log` gives its very bits.
+
+    `log` is read with the options of the first log; `options`, those of `dataset=file`, replace
+    some of them. A recommender that cannot be checked raises `InputError` with the reason.
+    """
+    saved = model if isinstance(model, Recommender) else load(model, plugins=plugins, device=device)
+    method, kept = saved.method, Compaction.of(saved.data)
+    if obstacle := obstacle_to_verifying(method, kept.drops_rows):
+        raise InputError(f"Equality cannot be checked. {obstacle}")
+    registry = registry_of(plugins)
+    if not (isinstance(log, Data | Interactions) or dataset_name(log, registry)):
+        options = saved.log.file_options | options
+    train = standardised(training_part(read(log, None, options, registry, Folders.choose())))
+    promised = promises_equality(method)
+    if difference := _data_difference(kept.after, train):
+        message = f"The model's data is not this log: {difference}."
+        return Verification(False, False, promised, None, message)
+    ours = method.select_rows(saved.fitted, kept) if kept.drops_rows else saved.fitted
+    fresh = method.fit(train)
+    equal = _bits(ours) == _bits(fresh)
+    distance = 0.0 if equal else _distance(ours, fresh)
+    message = f"The model's data is this log, {len(train):,} pairs. "
+    message += _finding(method, distance, promised) if not equal else _EQUAL
+    if kept.drops_rows:
+        idle = saved.data.n_users + saved.data.n_items - train.n_users - train.n_items
+        message += f" It still has {idle:,} id(s) without pairs, which erase_ids=True would drop."
+    return Verification(equal, True, promised, distance, message)
+
+
+_EQUAL = "The model equals a fresh fit on it, bit for bit."
+
+
+def obstacle_to_verifying(method: Method[Any], idle_ids: bool) -> str:
+    """Why a fresh fit says nothing about this method's states, or ""."""
+    model = method.model
+    if not model.can_train:
+        return "The vectors were trained elsewhere, and cannot be trained again."
+    if model.draws != "ids":
+        return (
+            "The model was fitted with draws=rows: its random draws depend on row numbers, which "
+            "shift when rows are deleted. Fit it again with draws=ids."
+        )
+    if model.keyed_on_ids:
+        return ""
+    problem = f"The model {model.name} does not key its draws on ids"
+    if not declares(type(method), "retrains", ("unlearn",)):
+        return f"{problem}, so only method=retrain can be checked on it."
+    return f"{problem}, so its ids must be erased: use erase_ids=True." if idle_ids else ""
+
+
+def promises_equality(method: Method[Any]) -> bool:
+    keyed = declares(type(method), "supports_id_draws", ("fit", "unlearn"))
+    return method.exactness == "exact" and keyed
+
+
+def _finding(method: Method[Any], distance: float, promised: bool) -> str:
+    found = f"The model differs from a fresh fit on it, by up to {distance:.3g} in a score."
+    if promised:
+        return (
+            f"{found} {method.title()} promises equality on the same kind of processor, with the "
+            "same versions of this package and its libraries."
+        )
+    kind = "does not key its draws on ids" if method.exactness == "exact" else ""
+    return (
+        f"{found} Equality was never promised: {method.title()} {kind or 'is ' + method.exactness}."
+    )
+
+
+def _data_difference(held: Interactions, log: Interactions) -> str:
+    users = log.user_ids.find(held.user_ids.names)[held.users]
+    items = log.item_ids.find(held.item_ids.names)[held.items]
+    at = np.where((users >= 0) & (items >= 0), log.find(users, items), -1)
+    shared = int((at >= 0).sum())
+    if not shared == len(held) == len(log):
+        return (
+            f"the log has {len(log) - shared:,} pair(s) that the model lacks, and the model has "
+            f"{len(held) - shared:,} that the log lacks"
+        )
+    for name in ("ratings", "times"):
+        ours, theirs = getattr(held, name), getattr(log, name)
+        if ours is not None and theirs is None:
+            return f"the model has {name}, and none were read from the log"
+        if ours is not None and (changed := int((ours != theirs[at]).sum())):
+            return f"{changed:,} pair(s) have other {name}"
+    return ""
+
+
+def _bits(fitted: Fitted) -> dict[str, tuple[Any, ...]]:
+    return {name: (a.dtype, a.shape, a.tobytes()) for name, a in fitted.arrays().items()}
+
+
+def _distance(ours: Fitted, fresh: Fitted) -> float:
+    users = np.arange(0, fresh.shape[0], -(-fresh.shape[0] // _COMPARED_USERS))
+    chunks = zip(ours.score_chunks(users), fresh.score_chunks(users), strict=True)
+    return float(np.max([np.abs(a - b).max() for (_, a), (_, b) in chunks]))

@@ -1,0 +1,43 @@
+"""`fit`: train a recommender on a log, so that later deletions can be checked."""
+
+from pathlib import Path
+
+from bench.api.naming import registry_of
+from bench.api.recommender import fit
+from bench.api.saved import require_replaceable, require_savable
+from bench.cli import console
+from bench.cli.keys import key_parser, parse_keys, plain_warnings, plugins_and_device
+from bench.core.errors import unknown
+
+_KEYS = """keys:
+  method=retrain   the method that will serve deletions; retrain and sisa can be verified
+  model=bpr        the recommender
+  draws=ids        key random draws on raw ids, as verify needs
+  seed=0  device=cpu  plugins=[FILE,...]
+  NAME.key=value   an option of the method, the model or the file, such as sisa.shards=8,
+                   bpr.dim=32 or file.user=customer; `python -m bench list NAME` lists them"""
+
+
+def main(argv: list[str]) -> int:
+    parser = key_parser("fit", "Train a recommender on a log, and save it.", _KEYS)
+    parser.add_argument("log", metavar="LOG", help="a file of interactions, or a data set's name")
+    parser.add_argument("model", metavar="MODEL", help="the file to write")
+    parser.add_argument("keys", nargs="*", metavar="key=value")
+    arguments = parser.parse_intermixed_args(argv)
+    keys = {"method": "retrain", "draws": "ids", **parse_keys(arguments.keys)}
+    if "data" in keys:
+        raise unknown("option", "data", ["data_dir"])
+    shared, path = plugins_and_device(keys), Path(arguments.model).expanduser()
+    require_replaceable(path)
+    with plain_warnings():
+        require_savable(registry_of(shared["plugins"]).load("method", str(keys["method"])))
+        recommender = fit(arguments.log, **shared, **keys)
+    for note in recommender.log.notes:
+        console.say(note)
+    recommender.save(path)
+    method = recommender.method
+    console.say(
+        f"Saved {method.title()} ({method.exactness}) on {method.model.title()} to {path}, "
+        f"with the digest {recommender.digest}."
+    )
+    return 0

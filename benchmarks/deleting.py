@@ -1,0 +1,74 @@
+"""A queue of deletions through `Recommender`, at one and at ten million pairs.
+
+    python -m benchmarks.deleting
+
+Each request forgets one pair by raw id, and then recommends ten items to its user. The first
+request, which builds the indexes and loads the kernels, is timed on its own.
+"""
+
+import argparse
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import numpy as np
+
+import bench
+
+_SMALL = {"users": 20_000, "items": 5_000, "interactions": 1_000_000}
+
+
+def queue(factor: float, method: str, requests: int) -> str:
+    sizes = {name: int(size * factor) for name, size in _SMALL.items()}
+    # The cost of a request does not depend on how long the model was trained.
+    recommender = bench.fit("synthetic", synthetic=sizes, method=method, bpr={"epochs": 3})
+    data, seconds = recommender.data, []
+    for at in np.random.default_rng(0).choice(len(data), requests + 1, replace=False):
+        user, item = data.user_ids[data.users[at]], data.item_ids[data.items[at]]
+        start = time.perf_counter()
+        recommender = recommender.unlearn(pairs=[(user, item)])
+        between = time.perf_counter()
+        recommender.recommend(user)
+        seconds.append((between - start, time.perf_counter() - between))
+    first, *rest = 1000 * np.array(seconds)
+    both = np.sum(rest, axis=1)
+    cells = *np.median(rest, axis=0), np.median(both), both.mean(), np.quantile(both, 0.99)
+    times = " | ".join(f"{cell:.2f}" for cell in cells)
+    return f"| {len(data):,} | {data.n_users:,} | {data.n_items:,} | {times} | {first.sum():,.0f} |"
+
+
+def many_ids(count: int) -> str:
+    """Save and load a recommender with so many users, each with a UUID and one pair."""
+    ids = bench.Ids(str(uuid.UUID(int=number)) for number in range(count))
+    data = bench.Interactions.from_rows(np.arange(count), np.arange(count) % 1000, ids, 1000)
+    recommender = bench.fit(data, method="original", bpr={"dim": 4, "epochs": 1})
+    with tempfile.TemporaryDirectory() as folder:
+        path, start = Path(folder, "model"), time.perf_counter()
+        recommender.save(path)
+        between = time.perf_counter()
+        loaded = bench.load(path)
+        times = f"saved in {between - start:.1f} s, loaded in {time.perf_counter() - between:.1f} s"
+        if loaded.data.user_ids.names != ids.names:
+            raise SystemExit("The loaded ids differ from the saved ones.")
+        return f"{count:,} UUIDs: {path.stat().st_size / 1e6:.0f} MB, {times}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--method", default="local_newton")
+    parser.add_argument("--requests", type=int, default=1000)
+    parser.add_argument("--millions", type=float, nargs="*", default=[1, 10], help="of pairs")
+    parser.add_argument("--ids", type=int, default=5_000_000, help="UUIDs to save and load")
+    args = parser.parse_args()
+    print("Milliseconds per request. The first three are medians.\n")
+    print("| pairs | users | items | unlearn | recommend | both | mean | 99% | first |")
+    print("|---:" * 9 + "|")
+    for factor in args.millions:
+        print(queue(factor, args.method, args.requests), flush=True)
+    if args.ids:
+        print(f"\n{many_ids(args.ids)}")
+
+
+if __name__ == "__main__":
+    main()
