@@ -17,11 +17,11 @@ def note_origin(cache: Path, entry: Path, sources: Iterable[Path]) -> None:
         with suppress(OSError):  # Where no note can be written, no entry can be.
             notes = _notes(cache, source)
             notes.mkdir(parents=True, exist_ok=True)
-            (notes / entry.name).touch()
+            (notes / entry.stem).touch()
 
 
 def origin_notes(cache: Path, source: Path | None = None) -> list[Path]:
-    """The notes of one data file, or of all. Each has the name of its entry."""
+    """The notes of one data file, or of all. Each has the stem of its entry."""
     return list(_notes(cache, source).glob("*") if source else cache.glob("sources/*/*"))
 
 

@@ -63,7 +63,7 @@ def surplus(held: list[Entry], max_age: float | None, max_size: float | None) ->
 def made_from(held: list[Entry], cache: Path, source: Path | None = None) -> list[Entry]:
     """The entries that were made from this data file, or with None, from any known file."""
     names = {note.name for note in origin_notes(cache, source)}
-    return [entry for entry in held if entry.path.name in names]
+    return [entry for entry in held if entry.path.stem in names]
 
 
 def remove(entry: Entry) -> bool:

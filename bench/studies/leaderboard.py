@@ -27,7 +27,7 @@ def summarise(results: Results, published: dict[str, Any]) -> Summary:
             "Methods are ranked by the per-example audit's AUC, whose 95% interval resamples the "
             "models and the request's units; where intervals overlap, the order is not "
             "established. A method that was not shown to forget has no rank, and is never in "
-            "bold. SVD-perturb runs on a model of its own, so its speed-up is over another Retrain.",
+            "bold. SVD-perturb has a model of its own, so its speed-up is over another Retrain.",
         ],
         {sweep: _table(scenes) for sweep, scenes in results.items()},
     )

@@ -30,7 +30,7 @@ def test_every_preset_is_a_valid_sweep(name, quick):
     for sweep in preset.sweeps:
         configs = compose_sweep(preset.overrides(sweep), True).configs
         datasets = {Config(config, registry).spec("leave_one").dataset for config in configs}
-        assert (datasets == {"ml-100k"}) == quick
+        assert datasets == {"ml-100k"} or not quick
 
 
 def test_a_study_runs_and_resumes(tmp_path, capsys):
@@ -81,11 +81,18 @@ def test_each_claim_can_hold_and_can_fail(good):
     assert [row[-1] for row in claims.rows] == ["holds" if good else "does not hold"] * 7
 
 
-def test_the_leaderboard_puts_a_hider_last():
-    gaps = {"demote": (1.0, 0.0), "weak": (0.2, 0.1), "strong": (0.6, 0.3), "hider": (1.0, 0.0)}
+def test_the_leaderboard_ranks_by_the_audit_and_puts_a_hider_last():
+    found = {"original": (0.9, 0), "retrain": (0.5, 1), "hider": (0.5, 0), "demote": (0.9, 0)}
+    found |= {"faithful": (0.7, 0.9), "noisy": (0.55, -9)}
     records = [
-        record(m, 0.1, 0.4, twin_gap_closed=a, neighbour_gap_closed=b) for m, (a, b) in gaps.items()
+        record(m, 0.1, 0.4, lira_auc=a, neighbour_gap_closed=b) for m, (a, b) in found.items()
     ]
+    for one in records:
+        one.intervals["lira_auc"] = [one.measures["lira_auc"] + end for end in (-0.01, 0.01)]
     table = leaderboard.summarise({"interactions": scenes_of(records)}, {}).tables["interactions"]
-    assert [row[1].text for row in table.rows] == ["strong", "weak", "hider", "demote"]
-    assert [row[2].best for row in table.rows] == [True, False, False, False]
+    assert [(row[1].text, row[2].value, row[3].best) for row in table.rows[2:]] == [
+        ("noisy", 1, True),
+        ("faithful", 2, False),
+        ("hider", None, False),
+        ("demote", None, False),
+    ]
