@@ -4,14 +4,14 @@ import argparse
 import importlib
 import shlex
 from pathlib import Path
-from typing import Any
 
 from bench.cli import console
-from bench.cli.composing import compose_sweep
+from bench.cli.composing import Sweep, compose_sweep
 from bench.cli.sweep import exit_status, launch
-from bench.core.errors import InputError, unknown
+from bench.core.errors import unknown
 from bench.core.options import canonical
-from bench.runs.config import Settings, settings_of
+from bench.report.build import write_report
+from bench.runs.config import settings_of
 from bench.studies.preset import Preset, results_of, study_names, write_summary
 
 
@@ -29,33 +29,18 @@ def main(argv: list[str]) -> int:
     settings = settings_of(compose_sweep(args.overrides, True).configs)
     out = Path(settings.out or f"results/runs/{name}{'-quick' * args.quick}").expanduser()
     study = importlib.import_module(f"bench.studies.{name}")
-    if hasattr(study, "run"):
-        return _run_alone(study, args, settings, out)
-
-    from bench.report.build import write_report
-
     preset, stored = Preset.load(name, args.quick), {}
     command = shlex.join(["python", "-m", "bench", "reproduce", *argv])
     for part in preset.sweeps:
-        sweep = compose_sweep([*preset.overrides(part), *args.overrides], True)
-        for config in sweep.configs:
-            config["out"] = str(out / "sweeps" / part)
+        grids = [compose_sweep([*grid, *args.overrides], True) for grid in preset.grids(part)]
+        own = {
+            "out": str(out / "sweeps" / part),
+            "plugins": [*settings_of(grids[0].configs).plugins, *preset.plugin_files],
+        }
+        sweep = Sweep([config | own for grid in grids for config in grid.configs], grids[0].hydra)
         store = launch(sweep, command)
         stored[part] = store.load()
         console.say(f"Report on {part}: {write_report(stored[part], store.out, preset.curves)}")
     summary = study.summarise(results_of(stored), preset.published)
     console.say(f"Summary: {write_summary(preset, summary, stored, out)}")
     return max(map(exit_status, stored.values()))
-
-
-def _run_alone(study: Any, args: argparse.Namespace, settings: Settings, out: Path) -> int:
-    """A study that is not made of sweeps."""
-    from bench.runs.clock import using_threads
-
-    allowed = ("out", "threads", "data_dir", "cache_dir")
-    for line in args.overrides:
-        if canonical(line.partition("=")[0]) not in allowed:
-            raise InputError(f"{line}: the study {args.name} takes only {', '.join(allowed)}.")
-    with using_threads(settings.threads):
-        console.say(f"Summary: {study.run(out, settings.folders, args.quick, console.warn)}")
-    return 0

@@ -1,18 +1,21 @@
 """A study made of sweeps, as conf/study/NAME.yaml describes it, and its summary."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 
 from bench.core.storage import write_text
 from bench.report import markup
+from bench.report.figures.panels import Drawing
 from bench.report.groups import Scene, scenes_of
-from bench.report.table import Table, to_markdown, write_table
+from bench.report.style import paper_style, save_figure
+from bench.report.table import Table, to_markdown, write_csv, write_table
 from bench.runs.store import Stored
 
 #: Each sweep's finished runs, by the sweep's name.
@@ -24,13 +27,18 @@ class Summary:
     title: str
     paragraphs: Sequence[str]
     tables: Mapping[str, Table]
+    #: The study's own figures by name. A generator draws each in the report's style.
+    drawings: Iterable[tuple[str, Drawing]] = ()
+    #: Further numbers, each written as NAME.csv beside the summary.
+    frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Preset:
     name: str
     is_quick: bool
-    #: Each sweep's keys, with values as on the command line.
+    #: Each sweep's keys, with values as on the command line. A sweep that is no full grid has
+    #: the key `series`: named sets of further keys, each of which makes one grid.
     sweeps: dict[str, dict[str, Any]]
     #: What `--quick` changes in each.
     quick: dict[str, dict[str, Any]]
@@ -40,15 +48,23 @@ class Preset:
     #: The ranking measures that are drawn against K.
     curves: Sequence[str] = ("ndcg", "hr")
     published: dict[str, Any] = field(default_factory=dict)
+    #: The plugin files that only this study needs, relative to this package.
+    plugins: Sequence[str] = ()
 
     @classmethod
     def load(cls, name: str, quick: bool) -> "Preset":
         text = (resources.files("bench.conf") / "study" / f"{name}.yaml").read_text("utf-8")
         return cls(name, quick, **yaml.safe_load(text))
 
-    def overrides(self, sweep: str) -> list[str]:
+    @property
+    def plugin_files(self) -> list[str]:
+        return [str(Path(__file__).parent / name) for name in self.plugins]
+
+    def grids(self, sweep: str) -> list[list[str]]:
+        """The overrides of each grid of runs that the sweep consists of."""
         keys = self.sweeps[sweep] | (self.quick.get(sweep, {}) if self.is_quick else {})
-        return [f"{key}={value}" for key, value in keys.items()]
+        series = keys.pop("series", {sweep: {}}).values()
+        return [[f"{key}={value}" for key, value in (keys | own).items()] for own in series]
 
 
 def study_names() -> list[str]:
@@ -80,10 +96,11 @@ def write_summary(
         if table.rows:
             write_table(table, out / "tables" / name)
             parts.append(to_markdown(table).strip())
+    for name, frame in summary.frames.items():
+        write_csv(out / f"{name}.csv", frame)
     for kind, chosen in (("figures", preset.figures), ("tables", preset.tables)):
         (out / kind).mkdir(parents=True, exist_ok=True)
-        parts.append("## Figures" if kind == "figures" else "## More tables")
-        links = []
+        links = _draw(summary.drawings, out) if kind == "figures" else []
         for sweep, patterns in chosen.items():
             source = out / "sweeps" / sweep / kind
             for path in sorted({path for pattern in patterns for path in source.glob(pattern)}):
@@ -91,6 +108,18 @@ def write_summary(
                 shutil.copyfile(path, out / kept)
                 if path.suffix in (".png", ".md"):
                     links.append(f"- [{markup.markdown(kept.stem)}]({kept.as_posix()})")
-        parts.append("\n".join(links))
+        if links:
+            parts += ["## Figures" if kind == "figures" else "## More tables", "\n".join(links)]
     write_text(out / "summary.md", "\n\n".join(parts) + "\n")
     return out / "summary.md"
+
+
+def _draw(drawings: Iterable[tuple[str, Drawing]], out: Path) -> list[str]:
+    """Write the figures, and return the Markdown that shows each."""
+    shown = []
+    with paper_style():
+        for name, drawing in drawings:
+            save_figure(drawing.figure, out / "figures" / name, drawing.numbers)
+            caption = markup.markdown(drawing.caption)
+            shown.append(f"- {caption}:\n\n  ![{caption}](figures/{name}.png)")
+    return shown

@@ -1,4 +1,4 @@
-"""The studies that are made of sweeps."""
+"""What all studies share, and the claims of the UBPR study and the leaderboard."""
 
 import csv
 
@@ -28,7 +28,7 @@ SMALL = [
 def test_every_preset_is_a_valid_sweep(name, quick):
     preset, registry = Preset.load(name, quick), Registry()
     for sweep in preset.sweeps:
-        configs = compose_sweep(preset.overrides(sweep), True).configs
+        configs = [c for grid in preset.grids(sweep) for c in compose_sweep(grid, True).configs]
         datasets = {Config(config, registry).spec("leave_one").dataset for config in configs}
         assert datasets == {"ml-100k"} or not quick
 
@@ -50,7 +50,7 @@ def test_a_study_runs_and_resumes(tmp_path, capsys):
     assert "4 runs, 3 already done" in said
 
 
-@pytest.mark.parametrize("words", [["ubrp"], ["svd", "seed=1"], ["ubpr", "sed=1"]])
+@pytest.mark.parametrize("words", [["ubrp"], ["svd", "release.rank=0"], ["ubpr", "sed=1"]])
 def test_bad_input_is_refused(words, tmp_path):
     assert main(["reproduce", *words, f"out={tmp_path}"]) == 2
 

@@ -2,131 +2,121 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from bench.cli.composing import compose_sweep
+from bench.cli.main import main
 from bench.data.dataset import Folders
-from bench.data.interactions import Interactions
-from bench.data.splits import Split
+from bench.plugins.registry import Registry
+from bench.report.groups import scenes_of
+from bench.runs.config import Config
+from bench.runs.record import Record
+from bench.runs.scenario import Workbench
+from bench.runs.sweep import run_sweep
 from bench.studies import svd
-from bench.studies.svd.ratings import load_split
-from bench.studies.svd.settings import load_settings
-from bench.studies.svd.trials import Plan, Results, Trial, Trials, run_trials
-from bench.studies.svd.verdicts import claim_verdicts, figure_verdicts
+from bench.studies.preset import Preset
+from bench.studies.svd.trials import trials_of
+
+PRESET = Preset.load("svd", quick=True)
 
 
-def small_split(seed=100):
-    rng = np.random.default_rng(seed)
+def configs(sweep):
+    return [c for grid in PRESET.grids(sweep) for c in compose_sweep(grid, True).configs]
+
+
+def test_the_study_writes_its_page_figures_and_tables(tmp_path, monkeypatch, capsys):
+    rng = np.random.default_rng(100)
     users, items = np.nonzero(rng.random((70, 56)) < 0.5)
-    pairs = Interactions.from_rows(users, items, 70, 56, rng.integers(1, 6, len(users)))
-    held = rng.random(len(pairs)) < 0.2
-    return Split(pairs.take(~held), pairs.take(held))
-
-
-@pytest.fixture
-def settings():
-    quick = load_settings(quick=True)
-    return replace(quick, datasets={"ml-100k": quick.datasets["ml-100k"]})
-
-
-def test_the_study_writes_its_page_figures_and_tables(tmp_path, monkeypatch):
-    monkeypatch.setattr("bench.studies.svd.ratings.load_split", lambda *_: small_split())
-    said = []
-    page = svd.run(tmp_path, Folders.choose(), True, said.append).read_text("utf-8")
-    assert len(said) == 2
+    ratings = {"user": users, "item": items, "rating": rng.integers(1, 6, len(users))}
+    pd.DataFrame(ratings).to_csv(tmp_path / "ratings.csv", index=False)
+    # Fewer runs, and no report on each sweep: both are slow, and tested elsewhere.
+    series = {"rank": {"release.rank": "5,11,13"}, "usual": {"release.update": "rows,columns"}}
+    quick = {"ml-100k": {"series": series}, "jester": {"series": series, "seed": "0,1"}}
+    monkeypatch.setattr(Preset, "load", lambda *_: replace(PRESET, quick=PRESET.quick | quick))
+    monkeypatch.setattr("bench.cli.reproduce.write_report", lambda *_: None)
+    data = ["dataset=file", f"file.path={tmp_path / 'ratings.csv'}", "split=random_pairs"]
+    command = ["reproduce", "svd", "--quick", *data, "release.repeats=1", f"out={tmp_path}"]
+    assert main(command) == 0
+    page = (tmp_path / "summary.md").read_text("utf-8")
     # Random ratings cannot give the published MAE.
-    assert "- MovieLens-100K. Full SVD: MAE. Published: 0.7769." in page.split("## Tables")[0]
+    assert "- MovieLens-100K. The full SVD has the published MAE" in page.split("## Protocol")[0]
     for name in ("mae_by_rank", "by_batch_share", "by_start_share"):
         assert f"(figures/{name}.png)" in page
         pdf = (tmp_path / "figures" / f"{name}.pdf").read_bytes()
-        assert b"/FontFile2" in pdf
-        assert b"/Type3" not in pdf
-
-    def rows(name):
-        return list(csv.DictReader((tmp_path / name).read_text("utf-8").splitlines()))
-
-    drawn = {row["value"] for row in rows("figures/mae_by_rank.csv")}
-    measured = {row["mae"] for row in rows("trials.csv") if row["update"] == "none"}
-    assert drawn == measured | {"0.7769", "3.2871"}
-    assert len(rows("tables/noise.csv")) == 10
-
-
-def test_a_stopped_study_runs_only_what_is_missing(tmp_path, settings, monkeypatch):
-    measure, ran, stop_at = Trials.measure, [], [5]
-
-    def counted(self, trial):
-        if len(ran) in stop_at:
-            raise KeyboardInterrupt(stop_at.pop())
-        ran.append(trial)
-        return measure(self, trial)
-
-    def run(seed=100):
-        return run_trials(settings, {("ml-100k", 2): small_split(seed)}, tmp_path, lambda _: None)
-
-    monkeypatch.setattr(Trials, "measure", counted)
-    with pytest.raises(KeyboardInterrupt):
-        run()
-    results = run()
-    planned = results.plan("ml-100k").trials()
-    assert ran == planned
-    assert run() == results
-    next(tmp_path.iterdir()).write_text("{")
-    run()
-    assert len(ran) == len(planned) + 1
-    run(seed=101)
-    assert len(ran) == 2 * len(planned) + 1
+        assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+    trials, drawn = (pd.read_csv(tmp_path / n) for n in ("trials.csv", "figures/mae_by_rank.csv"))
+    jester = trials.query("dataset == 'jester' and update == 'none'").groupby("rank")["mae"]
+    ours = drawn.query("dataset == 'jester' and origin == 'ours'")
+    np.testing.assert_allclose(ours[["value", "low", "high"]], jester.agg(["mean", "min", "max"]))
+    assert drawn.query("origin == 'published'")["value"].tolist() == [0.7769, 3.2871]
+    with (tmp_path / "tables" / "claims.csv").open(encoding="utf-8-sig") as table:
+        assert len(list(csv.DictReader(table))) == 22
+    assert "7 runs, 0 already done" in capsys.readouterr().err
 
 
-def test_verdicts_follow_the_numbers(settings):
-    plan = Plan(settings, settings.datasets["ml-100k"])
-
-    def as_published(trial):
-        more = trial.noise_mean / 10 + trial.noise_std / 20
-        mae = plan.source.published[trial.update] + abs(trial.rank - 13) / 100 + more
-        return {"mae": mae, "privacy_level": 3 + (trial.update == "rows") + more}
-
-    def misses(changed=None, **values):
-        outcomes = {
-            ("ml-100k", 2, t): as_published(t) | (values if t == changed else {})
-            for t in plan.trials()
-        }
-        results = Results(settings, outcomes)
-        verdicts = *figure_verdicts(results), *claim_verdicts(results)
-        return [verdict.subject.partition(" (")[0] for verdict in verdicts if not verdict.matches]
-
-    assert misses() == []
-    assert misses(plan.by_rank()[5], mae=0.7) == ["Best rank k"]
-    assert misses(plan.usual("none"), mae=0.7772) == ["Full SVD: MAE"]
-    assert misses(plan.usual("rows"), mae=0.7957) == ["Row update: MAE"]
-    assert misses(plan.usual("rows"), privacy_level=2) == ["Privacy level"]
-    assert misses(plan.by_batch_share("rows")[1], mae=0.78) == ["Row update: MAE against ρ₂"]
-    assert misses(plan.by_noise("columns")[1, 1], privacy_level=2) == ["Column update: noise"]
-    assert misses(plan.by_noise("rows")[0, 1], mae=1) == ["Row update: noise"]
+@pytest.fixture(scope="module")
+def planned():
+    registry = Registry(PRESET.plugin_files)
+    specs = (Config(config, registry).spec("given") for config in configs("ml-100k"))
+    return list({spec.digest: spec for spec in specs}.values())
 
 
-def real_trials(real_data, name, number):
-    settings = load_settings(quick=True)
-    source = settings.datasets[name]
-    split = load_split(name, source, number, Folders.choose(real_data(name)))
-    return Trials(Plan(settings, source), split, number)
+@pytest.mark.parametrize(
+    ("where", "values", "claim"),
+    [
+        ({}, {}, None),
+        ({"rank": 5}, {"mae": 0.7}, "The best rank"),
+        ({"update": "none", "rank": 13}, {"mae": 0.7772}, "The full SVD"),
+        ({"update": "rows", "batches": 10}, {"mae": 0.7957}, "An update has"),
+        ({"update": "rows", "batches": 10}, {"privacy_level": 2}, "The privacy level"),
+        ({"update": "rows", "batches": 1}, {"mae": 0.78}, "MAE is flat"),
+        ({"update": "rows", "noise_mean": 1, "noise_std": 1}, {"privacy_level": 2}, "Noise raises"),
+        ({"update": "rows", "noise_mean": 0, "noise_std": 1}, {"mae": 1}, "The noise's mean"),
+    ],
+)
+def test_verdicts_follow_the_numbers(planned, where, values, claim):
+    def record(spec):
+        setting = spec.section("release")
+        more = setting["noise_mean"] / 10 + setting["noise_std"] / 20
+        mae = PRESET.published["datasets"]["ml-100k"]["mae"][setting["update"]]
+        found = {"privacy_prior": 4, "privacy_loss": 0.2, "seconds": 1}
+        found["mae"] = mae + abs(setting["rank"] - 13) / 100 + more
+        found["privacy_level"] = 3 + (setting["update"] == "rows") + more
+        found |= values if where.items() <= setting.items() else {}
+        measures = {f"release_{name}": value for name, value in found.items()}
+        return Record("", spec, "ok", measures=measures, details={"bins": ""})
+
+    results = {"ml-100k": scenes_of(map(record, planned)), "jester": [], "folds": []}
+    rows = svd.summarise(results, PRESET.published).tables["claims"].rows
+    misses = [row[0] for row in rows if "MovieLens" in row[1] and row[-1] != "holds"]
+    assert [miss[: len(claim or "")] for miss in misses] == ([claim] if claim else [])
+    assert not [row for row in rows if "Jester" in row[1] and row[-1] == "holds"]
+
+
+def real_trials(real_data, name, *changes):
+    """One row for each set of changed options, in their order."""
+    workbench = Workbench(Registry(PRESET.plugin_files), Folders.choose(real_data(name)))
+    usual = configs(name)[-1] | {"release.batches": 10}
+    for changed in changes:
+        config = usual | {f"release.{key}": value for key, value in changed.items()}
+        yield trials_of(name, scenes_of(run_sweep([config], workbench))).iloc[0]
+
+
+UPDATES = [{"update": update} for update in ("none", "rows", "columns")]
 
 
 def test_ml_100k_gives_the_published_figures(real_data):
-    trials = real_trials(real_data, "ml-100k", 2)
-    full, rows, columns = (
-        trials.measure(trials.plan.usual(u)) for u in ("none", "rows", "columns")
-    )
+    noise = {"update": "columns", "batches": 9, "noise_mean": 1, "noise_std": 1}
+    full, rows, columns, noisy = real_trials(real_data, "ml-100k", *UPDATES, noise)
     assert full["mae"] == pytest.approx(0.7769, abs=0.00005)
     assert (rows["mae"], columns["mae"]) == pytest.approx((0.7951, 0.7768), abs=0.0005)
     assert (full["privacy_prior"], full["privacy_level"]) == pytest.approx((4.340, 3.332), abs=0.01)
-    noisy = trials.measure(Trial("columns", 0.4, 13, 9, 1.0, 1.0))
     assert (noisy["mae"], noisy["privacy_loss"]) == pytest.approx((0.866, 0.094), abs=0.01)
 
 
 def test_jester_gives_the_published_figures_but_for_columns(real_data):
-    trials = real_trials(real_data, "jester", 100)
-    full, rows, columns = (
-        trials.measure(trials.plan.usual(u)) for u in ("none", "rows", "columns")
-    )
+    full, rows, columns = real_trials(real_data, "jester", *UPDATES)
     assert full["mae"] == pytest.approx(3.2871, abs=0.015)
     assert rows["mae"] == pytest.approx(full["mae"], abs=0.002)
     # The paper's column update costs 0.035.
