@@ -1,5 +1,7 @@
 """Turns `hydra/launcher=...` and `hydra.launcher.*` into an executor."""
 
+import os
+import re
 import uuid
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +15,15 @@ from bench.core.errors import InputError
 from bench.runs.config import Settings
 from bench.runs.executors.executor import Executor
 from bench.runs.executors.one_worker import WorkerExecutor
+
+#: joblib's arguments that Hydra holds as text: what each may be, as a pattern and in words.
+_DISPATCH = {
+    "batch_size": (r"auto|[1-9]\d*", "auto"),
+    "pre_dispatch": (
+        r"all|[1-9]\d*|([\d. ]+[*+] *)?n_jobs( *[-*+/]+[\d. ]+)?",
+        "all, like 2*n_jobs",
+    ),
+}
 
 
 def runs_here(sweep: Sweep) -> bool:
@@ -47,12 +58,16 @@ def _launcher(sweep: Sweep) -> str:
 
 
 def _parameters(sweep: Sweep, folder: Path) -> dict[str, Any]:
-    """The values under `hydra.launcher`, some of which refer to the job's name and folder."""
+    """The values under `hydra.launcher`, some of which refer to the job's name and folder.
+
+    As under Hydra's own launchers, jobs get the variables of `hydra.job.env_set`.
+    """
     hydra = sweep.hydra.hydra
     with hydra_errors(), read_write(hydra):
         hydra.sweep.dir = str(folder).replace("${", r"\${")
         hydra.job.name = "bench"
         values: Any = OmegaConf.to_container(hydra.launcher, resolve=True)
+        os.environ.update(hydra.job.env_set.items())
     return {name: value for name, value in values.items() if name != "_target_"}
 
 
@@ -63,12 +78,9 @@ def _joblib(settings: Settings, command: str, parameters: dict[str, Any]) -> Exe
     if parameters["n_jobs"] == 0:
         raise InputError("hydra.launcher.n_jobs must be 1 or more, or -1 for every core.")
     limits = [limit for limit in (settings.timeout, parameters["timeout"]) if limit]
-    dispatch = {
-        name: int(value) if str(value := parameters[name]).isdigit() else value
-        for name in ("n_jobs", "verbose", "pre_dispatch", "batch_size")
-    }
-    if dispatch["batch_size"] != "auto" and not (
-        isinstance(dispatch["batch_size"], int) and dispatch["batch_size"]
-    ):
-        raise InputError("hydra.launcher.batch_size must be auto, or 1 or more.")
+    dispatch = {name: parameters[name] for name in ("n_jobs", "verbose")}
+    for name, (pattern, allowed) in _DISPATCH.items():
+        if not re.fullmatch(pattern, value := str(parameters[name])):
+            raise InputError(f"hydra.launcher.{name} must be {allowed}, or 1 or more.")
+        dispatch[name] = int(value) if value.isdigit() else value
     return JoblibExecutor(replace(settings, timeout=min(limits, default=None)), command, **dispatch)

@@ -3,7 +3,10 @@ import signal
 
 import pytest
 
+from bench.cli.composing import compose_sweep
+from bench.cli.launching import executor_for
 from bench.runs import clock
+from bench.runs.config import Settings
 
 pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
 pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
@@ -41,6 +44,13 @@ def test_under_submitit_local_a_lost_job_costs_only_its_row(sweeps):
     assert [(r.status, r.environment["shared_cores"]) for r in rows.values()] == [("ok", True)] * 2
 
 
+def test_jobs_inherit_hydras_variables(tmp_path, monkeypatch):
+    monkeypatch.setenv("OURS", "before")
+    sweep = compose_sweep([*JOBLIB, "+hydra.job.env_set.OURS=${hydra.job.name}"], False)
+    executor_for(sweep, Settings(), tmp_path, "")
+    assert os.environ["OURS"] == "bench"
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_joblib_leaves_no_process_behind_and_resumes(sweeps, number):
     process = sweeps.start(*JOBLIB, "toy.act=wait")
@@ -60,6 +70,7 @@ def test_joblib_leaves_no_process_behind_and_resumes(sweeps, number):
     [
         ([*JOBLIB, "hydra.launcher.n_jobs=0"], "1 or more"),
         ([*JOBLIB, "hydra.launcher.batch_size=all"], "auto, or 1 or more"),
+        ([*JOBLIB, "hydra.launcher.pre_dispatch=0"], "like 2*n_jobs"),
         (["hydra/launcher=submitit_local", "hydra.launcher.nodes=2"], "one process"),
         (["hydra.launcher._target_=my.Launcher"], "Launcher is not supported"),
     ],

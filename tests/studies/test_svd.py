@@ -11,6 +11,7 @@ from bench.data.dataset import Folders
 from bench.plugins.registry import Registry
 from bench.report.groups import scenes_of
 from bench.runs.config import Config
+from bench.runs.executors.in_process import InProcessExecutor
 from bench.runs.record import Record
 from bench.runs.scenario import Workbench
 from bench.runs.sweep import run_sweep
@@ -97,10 +98,11 @@ def test_verdicts_follow_the_numbers(planned, where, values, claim):
 def real_trials(real_data, name, *changes):
     """One row for each set of changed options, in their order."""
     workbench = Workbench(Registry(PRESET.plugin_files), Folders.choose(real_data(name)))
+    executor = InProcessExecutor(workbench, threads=1)
     usual = configs(name)[-1] | {"release.batches": 10}
     for changed in changes:
         config = usual | {f"release.{key}": value for key, value in changed.items()}
-        yield trials_of(name, scenes_of(run_sweep([config], workbench))).iloc[0]
+        yield trials_of(name, scenes_of(run_sweep([config], workbench, executor))).iloc[0]
 
 
 UPDATES = [{"update": update} for update in ("none", "rows", "columns")]

@@ -3,13 +3,15 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeVar
+from typing import ClassVar, TypeAlias, TypeVar
 
 from bench.runs import clock
 from bench.runs.job import Job, Outcome
 from bench.runs.record import Environment
 
 JobT = TypeVar("JobT", bound=Job)
+Ended: TypeAlias = Callable[[JobT, Outcome], None]
+Began: TypeAlias = Callable[[JobT], None] | None
 
 
 class Executor(ABC):
@@ -28,12 +30,7 @@ class Executor(ABC):
             self.environment["threads"] = threads
 
     @abstractmethod
-    def run(
-        self,
-        jobs: Sequence[JobT],
-        ended: Callable[[JobT, Outcome], None],
-        began: Callable[[JobT], None] | None = None,
-    ) -> None:
+    def run(self, jobs: Sequence[JobT], ended: Ended[JobT], began: Began[JobT] = None) -> None:
         """Run the jobs, and call `ended` once for each, in this thread and in any order.
 
         A job that raises, crashes or is lost has an outcome that says so, and the others go on.

@@ -1,9 +1,9 @@
 """Runs jobs in the caller's process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from bench.runs.executors.executor import Executor, JobT
-from bench.runs.job import Outcome, attempt
+from bench.runs.executors.executor import Began, Ended, Executor, JobT
+from bench.runs.job import attempt
 from bench.runs.scenario import Workbench
 
 
@@ -14,12 +14,7 @@ class InProcessExecutor(Executor):
         super().__init__(command, threads)
         self._workbench = workbench
 
-    def run(
-        self,
-        jobs: Sequence[JobT],
-        ended: Callable[[JobT, Outcome], None],
-        began: Callable[[JobT], None] | None = None,
-    ) -> None:
+    def run(self, jobs: Sequence[JobT], ended: Ended[JobT], began: Began[JobT] = None) -> None:
         for job in jobs:
             if began:
                 began(job)

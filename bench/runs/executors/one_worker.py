@@ -1,10 +1,9 @@
 """Runs jobs one after another in a worker process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from bench.runs.config import Settings
-from bench.runs.executors.executor import Executor, JobT
-from bench.runs.job import Outcome
+from bench.runs.executors.executor import Began, Ended, Executor, JobT
 from bench.runs.worker import Worker
 
 
@@ -15,12 +14,7 @@ class WorkerExecutor(Executor):
         super().__init__(command, settings.threads)
         self._settings = settings
 
-    def run(
-        self,
-        jobs: Sequence[JobT],
-        ended: Callable[[JobT, Outcome], None],
-        began: Callable[[JobT], None] | None = None,
-    ) -> None:
+    def run(self, jobs: Sequence[JobT], ended: Ended[JobT], began: Began[JobT] = None) -> None:
         with Worker(self._settings, self.environment) as worker:
             for job in jobs:
                 if began:

@@ -1,7 +1,7 @@
 """Runs several jobs at once on this machine, with joblib."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
@@ -9,7 +9,7 @@ from joblib import Parallel, delayed  # type: ignore[import-untyped]
 
 from bench.runs import clock
 from bench.runs.config import Settings
-from bench.runs.executors.executor import Executor, JobT, threads_each
+from bench.runs.executors.executor import Began, Ended, Executor, JobT, threads_each
 from bench.runs.job import Outcome
 from bench.runs.worker import Worker
 
@@ -35,12 +35,7 @@ class JoblibExecutor(Executor):
         super().__init__(command, threads, shared_cores=self._workers > 1)
         self._settings, self._dispatch = settings, dispatch
 
-    def run(
-        self,
-        jobs: Sequence[JobT],
-        ended: Callable[[JobT, Outcome], None],
-        began: Callable[[JobT], None] | None = None,
-    ) -> None:
+    def run(self, jobs: Sequence[JobT], ended: Ended[JobT], began: Began[JobT] = None) -> None:
         workers: dict[int, Worker] = {}
         stopped = threading.Event()
 

@@ -24,7 +24,7 @@ from bench.core.errors import InputError
 from bench.core.options import build, values_of
 from bench.core.storage import write_text
 from bench.runs.config import Settings
-from bench.runs.executors.executor import Executor, JobT, threads_each
+from bench.runs.executors.executor import Began, Ended, Executor, JobT, threads_each
 from bench.runs.job import Outcome, packed, unpacked
 from bench.runs.worker import Worker
 
@@ -82,12 +82,7 @@ class SubmititExecutor(Executor):
     def _cancel(self, submitted: list[submitit.Job[None]]) -> None:
         """Stop the jobs that have not ended."""
 
-    def run(
-        self,
-        jobs: Sequence[JobT],
-        ended: Callable[[JobT, Outcome], None],
-        began: Callable[[JobT], None] | None = None,
-    ) -> None:
+    def run(self, jobs: Sequence[JobT], ended: Ended[JobT], began: Began[JobT] = None) -> None:
         if not jobs:
             return
         folder = self._folder / f"outcomes-{uuid.uuid4().hex[:8]}"
@@ -140,12 +135,7 @@ class LocalSubmititExecutor(SubmititExecutor):
     ) -> None:
         super().__init__(settings, command, folder, parameters, 1, True)
 
-    def run(
-        self,
-        jobs: Sequence[JobT],
-        ended: Callable[[JobT, Outcome], None],
-        began: Callable[[JobT], None] | None = None,
-    ) -> None:
+    def run(self, jobs: Sequence[JobT], ended: Ended[JobT], began: Began[JobT] = None) -> None:
         self.environment["threads"] = self._settings.threads or threads_each(len(jobs) or 1)
         self.environment["shared_cores"] = len(jobs) > 1
         super().run(jobs, ended)
