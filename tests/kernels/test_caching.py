@@ -46,6 +46,18 @@ def scale(x, extra=0):
 def shift(x):
     return TABLE[1] + 100
 """
+TOO_LONG_TO_INLINE = f"""
+from bench.kernels.compiling import kernel
+
+@kernel
+def callee(x):
+    {"; ".join(["x = (x + STEP) % 1009"] * 100)}
+    return x
+
+@kernel
+def caller(x):
+    return callee(callee(x) // 1000)
+"""
 #: It stops as it is about to publish its first file, until the other process has come as far.
 RACER = """
 import os, pathlib, sys, time
@@ -180,15 +192,19 @@ def test_two_processes_that_compile_at_once_keep_their_own_signatures(tmp_path):
     assert done.stdout.split() == ["2", "2.5", "2"], done.stderr
 
 
-def test_stored_code_is_not_linked_to_an_earlier_version_in_memory(load, tmp_path):
+def test_stored_code_is_not_linked_to_another_version_in_memory(tmp_path):
     """Both versions are the first that their process compiles, so Numba numbers them alike."""
-    show = "import outer_part; print(outer_part.outer(1));"
-    for place, factor in (("two", "FACTOR = 2"), ("three", "FACTOR = 3")):
-        load("FACTOR = 2", factor, place)
-    python(tmp_path / "three", "-c", show)
-    switch = "import sys; del sys.modules['outer_part'], sys.modules['inner_part'];"
-    done = python(tmp_path / "two", "-c", f"{show}{switch}sys.path[0] = '../three';{show}")
-    assert done.stdout.split() == ["1122", "1123"], done.stderr
+    for step in (2, 3):
+        (tmp_path / str(step)).mkdir()
+        (tmp_path / f"{step}/part.py").write_text(TOO_LONG_TO_INLINE.replace("STEP", str(step)))
+    python(tmp_path / "3", "-c", "import part; part.callee(0)")
+    program = (
+        "import sys, part as old; old.callee(0); del sys.modules['part'];"
+        "sys.path[0] = '../3'; import part as new; new.callee(0);"
+        "print(old.caller(0), new.caller(0))"
+    )
+    done = python(tmp_path / "2", "-c", program)
+    assert done.stdout.split() == ["200", "300"], done.stderr
 
 
 def test_a_damaged_or_misplaced_file_is_compiled_again(load, folder):
