@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar
 
 from bench.core.arrays import Arrays
-from bench.core.errors import Unsupported
+from bench.core.errors import NumericalError, Unsupported
 from bench.core.options import option
 from bench.core.plugin import OptionsT, Plugin
 from bench.data.compaction import Compaction
@@ -166,8 +166,12 @@ class EditingMethod(Method[EditOptionsT]):
             return fitted
         edited = self.edit(fitted, request, retained)
         advice = self.step_advice.replace("{name}", self.name)
-        require_sound_edit(fitted, edited, request.pairs, advice)
         if not self.options.reset_empty_users or not len(users := request.emptied_users):
+            require_sound_edit(fitted, edited, request.pairs, advice)
             return edited
         reset = self.iterative.reset_users(edited, users, retained)
+        try:
+            require_sound_edit(fitted, edited, request.pairs, advice)
+        except NumericalError:  # A wild step does no harm in a row that the reset replaces.
+            require_sound_edit(fitted, reset, request.pairs, advice)
         return reset.noting(**edited.notes, users_reset=len(users))

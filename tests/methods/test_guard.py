@@ -1,6 +1,7 @@
 """Every editing method passes one guard, whose shortcut for patched states changes no verdict."""
 
 import tracemalloc
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -41,6 +42,21 @@ def test_a_plugin_gets_the_guard_without_asking(tiny, factor):
 
     with pytest.raises(bench.NumericalError):
         Scaling(tiny.model).unlearn(tiny.fitted, tiny.request, tiny.retained)
+
+
+@pytest.mark.parametrize(("row", "reset"), [(0, True), (0, False), (1, True)])
+def test_only_a_row_that_is_reset_may_take_a_wild_step(tiny, row, reset):
+    class Wild(bench.EditingMethod):
+        name = "wild"
+
+        def edit(self, fitted, request, retained):
+            return moved(fitted, np.array([row]), 100)
+
+    request = bench.Request(tiny.train, tiny.train.of_users(np.array([0])))
+    method = Wild(tiny.model, bench.EditOptions(reset))
+    with nullcontext() if row == 0 and reset else pytest.raises(bench.NumericalError):
+        state = method.unlearn(tiny.fitted, request, request.retained())
+        assert np.array_equal(state.vectors()[0][:1], tiny.model.initial_users(np.array([0])))
 
 
 def moved(state, rows, by):
