@@ -62,7 +62,7 @@ class Grid(RawTable):
         self.width = len(self.names)
 
     def is_comment(self, cells: list[str]) -> bool:
-        if not cells[0].startswith(_MARKS):
+        if not cells[0].startswith(_MARKS) or cells[0] in self.not_ids:
             return False
         odd = looks.filled(cells) == 1 < self.width or len(cells) != self.width
         return bool(looks.comment(cells[0])) or (
@@ -148,6 +148,8 @@ class Grid(RawTable):
             return roles_named(below[0], self.form) > 0 and not roles_named(cells, self.form)
         if looks.filled(cells) == 1:
             return not self.spaced or not any(c.isdigit() for c in cells[0])
+        if self.spaced and cells[0].isalpha() and _punctuated(cells):
+            return not any(map(_punctuated, below))
         wordy = " " in cells[0] or (self.spaced and cells[0].rstrip(":").isalpha())
         numbered = looks.mostly(looks.number, [row[0] for row in below[len(below) // 2 :]])
         return wordy and numbered and looks.filled(cells) != width
@@ -178,6 +180,11 @@ class Grid(RawTable):
             ):
                 return len(cells) > 1
         return False
+
+
+def _punctuated(words: list[str]) -> bool:
+    """Like a sentence that was split at its spaces."""
+    return any(word.endswith((":", ",")) for word in words[:-1])
 
 
 def _filled(rows: Column) -> Mask:

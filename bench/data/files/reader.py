@@ -108,8 +108,7 @@ def read_fields(table: RawTable, roles: columns.Roles, optional: str = "") -> Fi
         rows, known = ids[role]
         return np.asarray(rows == known.names.index(text) if text in known.names else rows < 0)
 
-    empty = {role: holding(role, "") for role in ids}
-    idle = np.logical_and.reduce(list(empty.values()))
+    idle = np.logical_and.reduce([holding(role, "") for role in ids])
     if table.names:
         again = np.logical_and.reduce([holding(role, table.names[roles[role]]) for role in ids])
         table.ignored["repeated header"] = int((again & ~idle).sum())
@@ -119,8 +118,7 @@ def read_fields(table: RawTable, roles: columns.Roles, optional: str = "") -> Fi
         idle[-1] = True
     table.kept &= ~idle
     for role in [role for role in ids if role != optional]:
-        expected = f"the {role}'s id in {table.label(roles[role])}"
-        table.require(~empty[role], pa.nulls(len(idle)), expected)
+        table.require_ids(*ids[role], f"the {role}'s id in {table.label(roles[role])}")
     measures = {}
     for role in list(cells):
         column = cells.pop(role)

@@ -110,6 +110,7 @@ class Lists(RawTable):
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid.origin, grid.form, grid.description, grid.unit)
         self.grid, self.ignored, self.width = grid, grid.ignored, 2
+        self.not_ids = grid.not_ids
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
         packed = _packed(self.grid) and not self.grid.spaced

@@ -1,65 +1,83 @@
-"""Excel workbooks, .xlsx and .xls, which pandas reads."""
+"""Excel workbooks: openpyxl reads .xlsx, and xlrd reads .xls."""
 
 import io
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
 from bench.core.arrays import Ints
 from bench.core.errors import unknown
+from bench.data.files import looks
 from bench.data.files.grid import TOP_ROWS, Grid
 from bench.data.files.names import roles_named
 from bench.data.files.source import InputFile
 from bench.data.files.table import Column
 from bench.data.files.values import as_written
 
-_ENGINES: dict[str, Any] = {
-    "xlsx": {"engine": "openpyxl"},
-    "xls": {"engine": "xlrd", "engine_kwargs": {"logfile": io.StringIO()}},
-}
+#: The rows of values in each visible sheet, by its title.
+Sheets = dict[str, Iterator[Iterable[Any]]]
 
 
 class Sheet(Grid):
     """The sheet that the options name, else the first that names its columns, else the first."""
 
-    def __init__(self, source: InputFile) -> None:
-        import pandas as pd
+    not_ids = ("", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
 
+    def __init__(self, source: InputFile) -> None:
+        super().__init__(source.origin, source.form, "workbook")
         # The warnings are about styles and extensions, which hold no data.
         quiet = warnings.catch_warnings(action="ignore")
         with source.seekable("is not a readable workbook") as file, quiet:
-            self.form, self._book = source.form, pd.ExcelFile(file, **_ENGINES[source.kind])
-            titles = _visible(self._book)
-            if (title := self.form.member or max(titles, key=self._fit)) not in titles:
-                raise unknown(f"sheet ({self.form.named('member')})", title, titles)
-            self._rows = pa.array(self._cells(title), pa.list_(pa.string()))
-        super().__init__(source.origin, source.form, f"workbook, sheet {title!r}")
+            sheets = _xlsx(file) if source.kind == "xlsx" else _xls(file)
+            tops = {title: _texts(islice(rows, 2 * TOP_ROWS)) for title, rows in sheets.items()}
+            title = self.form.member or max(tops, key=lambda title: self._fit(tops[title]))
+            if title not in sheets:
+                raise unknown(f"sheet ({self.form.named('member')})", title, sheets)
+            rows = tops[title] + _texts(sheets[title])
+        width = max(map(len, rows), default=0)
+        self._rows = pa.array((r + [""] * (width - len(r)) for r in rows), pa.list_(pa.string()))
+        self.description += f", sheet {title!r}"
         self.first_line += self.form.skip_rows
         self.lay_out()
 
     def parsed(self) -> Iterator[tuple[Column, Ints]]:
         yield self._rows[self.first_line - 1 :], np.arange(self.first_line, len(self._rows) + 1)
 
-    def _cells(self, title: str, rows: int | None = None) -> list[list[str]]:
-        frame = self._book.parse(title, header=None, dtype=object, na_filter=False, nrows=rows)
-        return [list(map(_text, row)) for row in frame.to_numpy()]
-
-    def _fit(self, title: str) -> tuple[int, int]:
-        top = list(filter(any, self._cells(title, 2 * TOP_ROWS)))
+    def _fit(self, rows: list[list[str]]) -> tuple[int, int]:
+        top = list(filter(any, rows))
         named = max((roles_named(cells, self.form) for cells in top), default=0)
         return min(named, 2) * (len(top) > 1), min(sum(any(cells[1:]) for cells in top), 2)
 
 
-def _text(value: Any) -> str:
-    """A sheet keeps 15 digits of a number, and pandas would spell out the rest."""
-    rounded = isinstance(value, int) and abs(value) >= 1e16 and float(value) == value
-    return as_written(float(value) if rounded else value).strip()
+def _texts(rows: Iterable[Iterable[Any]]) -> list[list[str]]:
+    """Rows as text, without the empty cells at their ends."""
+    texts = ([as_written(value).strip() for value in row] for row in rows)
+    return [cells[: looks.filled(cells)] for cells in texts]
 
 
-def _visible(book: Any) -> list[str]:
-    if book.engine == "xlrd":
-        return [sheet.name for sheet in book.book.sheets() if not sheet.visibility]
-    return [sheet.title for sheet in book.book.worksheets if sheet.sheet_state == "visible"]
+def _xlsx(file: IO[bytes]) -> Sheets:
+    import openpyxl
+
+    book: Any = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in visible:
+        sheet.reset_dimensions()  # Some programs store a wrong size.
+    return {sheet.title: iter(sheet.values) for sheet in visible}
+
+
+def _xls(file: IO[bytes]) -> Sheets:
+    import xlrd
+
+    def value(cell: Any) -> Any:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            return xlrd.xldate_as_datetime(cell.value, book.datemode)
+        failed = cell.ctype == xlrd.XL_CELL_ERROR
+        return xlrd.error_text_from_code[cell.value] if failed else cell.value
+
+    book = xlrd.open_workbook(file_contents=file.read(), logfile=io.StringIO())
+    visible = [sheet for sheet in book.sheets() if not sheet.visibility]
+    return {sheet.name: (map(value, row) for row in sheet.get_rows()) for sheet in visible}

@@ -29,6 +29,7 @@ _FOREIGN = {
     rb"%%MatrixMarket": "a Matrix Market file",
     rb"(?s)%PDF|SQLite format|\x93NUMPY|.{257}ustar": "of a kind that is not supported",
 }
+_NOT_BZIP2 = re.compile(rb"BZh(?![1-9](1AY&SY|\x17rE8P))")
 _SIDE_FILES = re.compile(r"(?i)(^|/)(__MACOSX/|\.|readme|licen[sc]e)|/$")
 _MAIN_FILES = re.compile(r"(?i)(^|/)((ratings|interactions)\.\w+|u\.data)$|\.inter$")
 
@@ -62,7 +63,10 @@ class InputFile:
             with io.FileIO(self.path) as file:
                 file.name = ""  # Without a name, xopen goes by the content.
                 packed: Any = zipfile.Path(file, self._member).open("rb") if self._member else file
-                with xopen(packed, "rb", threads=0) as stream:
+                # xopen takes any text that starts with BZh for bzip2.
+                plain = _NOT_BZIP2.match(packed.read(10))
+                packed.seek(0)
+                with packed if plain else xopen(packed, "rb", threads=0) as stream:
                     yield stream
         except InputError:
             raise

@@ -14,6 +14,7 @@ from bench.core.arrays import Ints, Mask
 from bench.core.errors import InputError
 from bench.data.files import limits
 from bench.data.files.options import Form
+from bench.data.ids import Ids
 
 #: A PyArrow array, chunked or not.
 Column: TypeAlias = Any
@@ -48,6 +49,8 @@ class RawTable(ABC):
     #: The line of each row, and whether the row counts as data. `read` sets both.
     lines: Ints
     kept: Mask
+    #: Cells that cannot be an id. A workbook adds its error values.
+    not_ids: tuple[str, ...] = ("",)
 
     def __init__(self, origin: str, form: Form, description: str, unit: str = "row") -> None:
         self.origin, self.form, self.description, self.unit = origin, form, description, unit
@@ -123,6 +126,13 @@ class RawTable(ABC):
         if (bad := self.kept & ~good).any():
             self.reject(self.lines[bad], expected, shown(cells[bad.argmax()].as_py()), advice)
             self.kept &= good
+
+    def require_ids(self, rows: Ints, ids: Ids, expected: str) -> None:
+        """Reject the rows that were read and have no id. `rows` are indices into `ids`."""
+        wrong = [ids.names.index(cell) for cell in self.not_ids if cell in ids.names]
+        if wrong and (bad := self.kept & np.isin(rows, wrong)).any():
+            self.reject(self.lines[bad], expected, shown(ids[rows[bad.argmax()]]))
+            self.kept &= ~bad
 
     def good_rows(self) -> Mask | slice:
         if not self.kept.any():

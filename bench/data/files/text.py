@@ -29,6 +29,8 @@ _SPELLINGS = {"none": "\0", "\\t": "\t", "colon": ":", "spaces": " ", "whitespac
 _SPACES_AND_DECIMAL_COMMA = re.compile(r"[^\s,]+\s+[^\s,]+\s+-?\d+(,\d+)?(\s+\d+)?").fullmatch
 _WORDS = re.compile(r"[^ \t]+").findall
 _QUOTED = re.compile(r'(?<![^\s,;|:])"((?:[^"]|"")*+)"(?![^\s,;|:])')
+#: Text before or after a cell that `_masked` has marked.
+_MISPLACED_QUOTES = re.compile(r".\x02|\x03.").search
 _COMMENT_LINE = re.compile(rf"\n(?={looks.COMMENT}).*".encode())
 _SPACES_BEFORE_QUOTE = re.compile(rb'\n +(?="("")*(?!")|""\n)')
 #: Marks the end of a row. UTF-8 never uses this byte.
@@ -54,13 +56,15 @@ class Text(Grid):
     def _guess(self, lines: list[str], single: bool) -> str:
         lines = [line for line in lines if line.strip() and not looks.comment(line)][: 2 * TOP_ROWS]
         if self.form.quotes:  # Separators and line ends within quotes do not count.
-            masked = _QUOTED.sub(lambda c: re.sub(r"^$|[\s,;|]|::", "_", c[1]), "\n".join(lines))
-            lines = masked.split("\n")
-        scores = {"none": (False, 0.5, 0.0, 0)}
+            lines = _QUOTED.sub(_masked, "\n".join(lines)).split("\n")
+        scores, quotes_fit = {"none": (False, 0.5, 0.0, 0)}, set()
         for name, separator in _SEPARATORS.items():
             if not any(separator in line for line in lines):
                 continue
             rows = [line.split(separator) if name != "space" else _WORDS(line) for line in lines]
+            if not any(_MISPLACED_QUOTES(cell.strip()) for row in rows for cell in row):
+                quotes_fit.add(name)
+            rows = [[cell.strip("\x02\x03") for cell in row] for row in rows]
             headers = (n for n, r in enumerate(rows[:TOP_ROWS]) if roles_named(r, self.form) > 1)
             at = next(headers, None)
             body = rows[len(rows) // 3 :] if at is None else rows[at:][-TOP_ROWS:]
@@ -68,6 +72,10 @@ class Text(Grid):
             if (split := sum(len(row) > 1 for row in body) / len(body)) >= 0.5:
                 named = at is not None and len(rows[at]) == width
                 scores[name] = (named, round(split, 1), round(share, 1), width)
+        # A separator that leaves text beside a quoted cell loses to one that does not.
+        misfits = scores.keys() - quotes_fit - {"none"}
+        if scores.keys() & quotes_fit and not any(scores[name][0] for name in misfits):
+            scores = {name: score for name, score in scores.items() if name not in misfits}
         # Names and dates hold spaces too, so spaces are the last resort.
         if space := scores.get("space"):
             others = set(scores) - {"none", "space"}
@@ -75,12 +83,27 @@ class Text(Grid):
             if others == {"comma"} and looks.mostly(_SPACES_AND_DECIMAL_COMMA, later):
                 return "space"
             if others == {"tab"} and space[1] > scores["tab"][1]:
-                return "space"  # Some rows have tabs, and the others spaces.
+                return self._tab_or_space(lines)
             alone = any(roles_named([line], self.form) for line in lines[:3]) and not space[0]
             only_named = [name for name, score in scores.items() if score[0]] == ["space"]
             if not only_named and (single or alone or others):
                 del scores["space"]
         return max(scores, key=scores.__getitem__)
+
+    def _tab_or_space(self, lines: list[str]) -> str:
+        """Some rows have spaces and no tab. Each holds several cells, or one id with spaces."""
+        untabbed = [word for line in lines if "\t" not in line for word in _WORDS(line)]
+        if looks.usual(len(_WORDS(line)) for line in lines)[1] == 1 or all(
+            any(map(str.isdigit, word)) for word in untabbed
+        ):
+            return "space"
+        if any(line.count("\t") > 1 and re.search(r"\S +\S", line) for line in lines):
+            return "tab"
+        option = self.form.named("separator")
+        raise InputError(
+            f"{self.origin} has rows with tabs and rows with only spaces. Set {option}=tab if ids "
+            f"hold spaces, else {option}=space."
+        )
 
     def parsed(self) -> Iterator[tuple[Column, Ints]]:
         line, text = 1, b""
@@ -107,11 +130,12 @@ class Text(Grid):
         swaps = [(b"\n", _END), (self.separator.encode(), b"\n"), (_END, b"\n%b\n" % _END)]
         swaps.append((b"\x1f", b"\xfe"))  # Frees a character to be PyArrow's separator.
         flat = text.replace(b"\t", b" ") if self.spaced else text
-        if quoted := self.form.quotes and b'"' in text:
+        quoted = self.form.quotes and b'"' in text
+        if quoted and any(mark in text for mark in b"#%/`"):
             flat = _COMMENT_LINE.sub(lambda line: line[0].replace(b'"', b""), b"\n" + flat)[1:]
         for old, new in swaps:
             flat = flat.replace(old, new)
-        if quoted and b' "' in text:
+        if quoted and b" " in flat and b' "' in text:
             flat = _SPACES_BEFORE_QUOTE.sub(b"\n", b"\n" + flat)[1:]
         cells = csv.read_csv(
             pa.py_buffer(flat),
@@ -140,3 +164,9 @@ class Text(Grid):
     def _unclosed(self, line: int) -> InputError:
         advice = f"If quotes are part of the text, set {self.form.named('quotes')}=false."
         return self.error(line, "a closing quotation mark", "none", advice)
+
+
+def _masked(quoted: re.Match[str]) -> str:
+    """A quoted cell as one word, between two control characters that mark its ends."""
+    word = re.sub(r"[\s,;|]|::", "_", quoted[1])
+    return f"\x02{word}\x03"

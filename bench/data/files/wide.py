@@ -44,8 +44,7 @@ def read_wide(table: RawTable, options: FileOptions) -> Rows:
     ratings = values.numbers(filled, table)
     advice = f"If that marks an unrated cell, set {options.named('missing')}."
     table.require(np.isfinite(ratings), filled, "a rating or an empty cell", advice)
-    nameless = user_ids.find([""])[0]
-    table.require(owners[rows] != nameless, pa.nulls(len(at)), "a user id")
+    table.require_ids(owners[rows], user_ids, "a user id")
     if mark is not None and looks.number(mark):
         table.kept &= ratings != float(mark.replace(",", ".").replace("−", "-"))
     elif mark is None and len(at) == len(flat):
@@ -57,7 +56,7 @@ def read_wide(table: RawTable, options: FileOptions) -> Rows:
     kept = table.good_rows()
     names = [table.names[at] for at in rated] if table.names else range(1, len(rated) + 1)
     item_rows, item_ids = values.ids(pa.chunked_array([list(map(str, names))]), table.origin)
-    if "" in item_ids:
+    if any(cell in item_ids for cell in table.not_ids):
         raise InputError(f"{table.origin}: a column of ratings has no item id in the header.")
     users, user_ids = compacted(owners[rows[kept]], user_ids)
     items, item_ids = compacted(item_rows[items[kept]], item_ids)

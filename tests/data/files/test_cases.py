@@ -63,6 +63,7 @@ FEBRUARY_1, FEBRUARY_13, JANUARY_2 = 1706745600, 1707782400, 1704153600
         ("user,x,y,z\na,4.5,,\nb,,2,\n", {}, RATED),
         ("Ratings of May\n\n1,10,4.5\n2,20,2\n", {}, NUMBERED),
         ("Ratings of May, all shops\n1 10 4.5\n2 20 2\n", {}, NUMBERED),
+        ('My data: all, 2024\n"a b" "x"\n', {}, [("a b", "x")]),
         ("4.5,1,10\n2,2,20\n", {}, NUMBERED),
         ("user;item;rating\na;x;1,234\n", {"decimal": "comma"}, [("a", "x", 1.234)]),
         ("user;item;rating\na;x;1,234\n", {"decimal": "point"}, [("a", "x", 1234)]),
@@ -76,6 +77,10 @@ FEBRUARY_1, FEBRUARY_13, JANUARY_2 = 1706745600, 1707782400, 1704153600
         (f"{FEBRUARY_1},1,10,4.5\n", {}, [("1", "10", 4.5, FEBRUARY_1)]),
         ("Zoe\u0308,x\nZoë,x\n", {}, [("Zoë", "x")]),
         ("x,Zoë".encode("latin-1"), {}, [("x", "Zoë")]),
+        ("BZh9,x\nb,y\n", {}, [("BZh9", "x"), ("b", "y")]),
+        ("b\tx\tBig Fish\nc\tx\nAnn Lee\n", {}, [("b", "Big Fish"), ("b", "x"), ("c", "x")]),
+        ("1\t10\t11\n2 10\n", {}, LISTS),
+        ('a,b "x y"\nc,d "x\nz"\n', {}, [("a,b", "x y"), ("c,d", "x\nz")]),
         ('"a" "x" "4,5"\n"b" "y" "2"\n', {}, RATED),
         ('a::"x::y"\nb\x1fc::z\n', {}, [("a", "x::y"), ("b\x1fc", "z")]),
         ("Юля,x\n".encode("cp1251"), {"encoding": "cp1251"}, [("Юля", "x")]),
@@ -129,6 +134,7 @@ def objects_npz():
         ("user,item\na,x\n", {"user": "buyer"}, "file.user=buyer is not a column"),
         ("a,x\n", {"item": 2}, "position from 0 to 1"),
         ("a,x\n", {"user": 0, "item": 0}, "both name column 0"),
+        ("b\tx\ty\nc\tx\nAnn Lee\n", {}, "file.separator=tab if ids hold spaces"),
         ("a~x\nb~y\n", {}, "file.separator"),
         ("a,x\n", {"min_rating": 1}, "file.min_rating needs ratings"),
         ("a,x,1\n", {"min_rating": 2}, "below file.min_rating"),
@@ -199,6 +205,35 @@ def test_a_hidden_sheet_and_an_error_cell_are_not_data(load, read):
     assert read(saved.getvalue(), skip_bad_rows=True) == PAIRS
     with pytest.raises(InputError, match="row 5: expected the user's id"):
         load(saved.getvalue())
+
+
+def workbook(*rows):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("rows", "form", "words"),
+    [
+        ([("user", "item"), ("a", "x"), ("#REF!", "#REF!")], "table", "row 3: .*'#REF!'"),
+        ([("user", "item"), ("a", "x"), ("#REF!",), ("b", "x")], "table", "row 3: .*'#REF!'"),
+        ([("a", "x", "y"), ("b", "x", "#REF!")], "lists", "row 2: .*'#REF!'"),
+        ([("user", "x", "y"), ("a", 1, None), ("b", "#DIV/0!", 2)], "wide", "row 3: .*'#DIV/0!'"),
+        ([("user", "x", "y"), ("a", 1, None), ("#REF!", 1, 2)], "wide", "row 3: .*'#REF!'"),
+        ([("user", "x", "#REF!"), ("a", 1, None), ("b", 1, 2)], "wide", "no item id"),
+    ],
+)
+def test_an_error_cell_is_never_passed_over(load, rows, form, words):
+    with pytest.raises(InputError, match=words):
+        load(workbook(*rows), format=form)
+
+
+def test_a_cell_that_is_not_available_is_unrated(read):
+    rows = ("user", "x", "y"), ("a", 4.5, "#N/A"), ("b", "#N/A", 2)
+    assert read(workbook(*rows), format="wide") == RATED
 
 
 def test_ids_stay_as_written(load):
