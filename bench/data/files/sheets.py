@@ -70,7 +70,7 @@ def _xlsx(file: IO[bytes]) -> Sheets:
 
 
 def _xls(file: IO[bytes]) -> Sheets:
-    import xlrd
+    import xlrd  # type: ignore[import-untyped]
 
     def value(cell: Any) -> Any:
         if cell.ctype == xlrd.XL_CELL_DATE:

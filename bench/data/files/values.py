@@ -38,6 +38,8 @@ def is_text(column: Column) -> bool:
 
 def undone(column: Column) -> Column:
     """A column without dictionary encoding or other storage of text."""
+    if isinstance(column.type, pa.BaseExtensionType):  # Such as UUIDs.
+        return pa.chunked_array([list(map(as_written, column.to_pylist()))], pa.string())
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     plain = pa.types.is_null(column.type) or column.type == pa.string_view()

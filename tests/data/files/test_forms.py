@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import uuid
 import zipfile
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -140,6 +141,12 @@ def test_parquet_json_and_xlsx(read, log, names, pack):
     lines, array = "\n".join(map(json.dumps, records)), json.dumps(records, indent=1)
     for raw in (parquet.getvalue(), workbook.getvalue(), lines.encode(), array.encode()):
         assert read(pack(raw)) == sorted(log)
+
+
+def test_a_parquet_column_of_uuids(read):
+    user, saved = uuid.UUID(int=2**127 + 7), io.BytesIO()
+    pq.write_table(pa.table({"user": pa.array([user.bytes], pa.uuid()), "item": ["x"]}), saved)
+    assert read(saved.getvalue()) == [(str(user), "x")]
 
 
 @reusing
