@@ -39,24 +39,22 @@ def node_at(bits: np.uint64, number: int) -> int:
 
 @kernel
 def build_rings(nodes: Ints, bounds: Ints) -> Rings:
-    """Ring r has the nodes `nodes[bounds[r]:bounds[r + 1]]`, except those that are −1."""
+    """Ring r has the nodes `nodes[bounds[r]:bounds[r + 1]]`."""
     count = len(bounds) - 1
     ordered = np.full(len(nodes) + 2 * count, _END, np.int64)
     guide = np.zeros(_SPREAD * len(nodes), np.uint32)
     for ring in range(count):
         low, high = bounds[ring], bounds[ring + 1]
         for node in nodes[low:high]:
-            if node >= 0:
-                guide[_arc(low, high, node)] += 1
+            guide[_arc(low, high, node)] += 1
         first = end = low + 2 * ring
         for arc in range(_SPREAD * low, _SPREAD * high):
             end += guide[np.uint64(arc)]
             guide[np.uint64(arc)] = end
         for node in nodes[low:high]:
-            if node >= 0:
-                own = _arc(low, high, node)
-                guide[own] -= 1
-                ordered[guide[own]] = node
+            own = _arc(low, high, node)
+            guide[own] -= 1
+            ordered[guide[own]] = node
         # Only nodes of one arc can still be out of order, so an insertion sort is nearly one pass.
         for at in range(first + 1, end):
             node = ordered[np.uint64(at)]

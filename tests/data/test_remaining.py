@@ -50,4 +50,5 @@ def test_whole_columns_are_built_when_they_are_read(data):
     assert np.array_equal(lazy.item_order, plain.item_order)
     assert (lazy.matrix() != plain.matrix()).nnz == 0
     assert replace(lazy, ratings=None).digest == replace(plain, ratings=None).digest
+    assert len(lazy.from_rows([0], [1], 2, 2)) == 1
     assert lazy.without([5]).digest == plain.without([5]).digest

@@ -42,12 +42,12 @@ def test_a_ring_gives_the_next_free_nodes_of_a_sorted_list():
     random, bounds = np.random.default_rng(0), np.array([0, 1, 1, 6, 200])
     points = random.integers(1 << 30, size=200)
     points[100:120] = points[100]
-    nodes = np.where(np.arange(200) % 7 == 3, -1, points << 32 | np.arange(200))
+    nodes = points << 32 | np.arange(200)
     rings = build_rings(nodes, bounds)
     for _ in range(600):
         ring, owned = random.choice([0, 2, 3]), random.random(200) < random.random()
         draw = int(random.choice([0, (1 << 30) - 1, *points[99:101], random.integers(1 << 30)]))
-        own = sorted(n for n in nodes[bounds[ring] : bounds[ring + 1]].tolist() if n >= 0)
+        own = sorted(nodes[bounds[ring] : bounds[ring + 1]].tolist())
         clockwise = [n % 2**32 for n in sorted(own, key=lambda node: node >> 32 < draw)]
         expected = np.resize([n for n in clockwise if not owned[n]] or [-1], 4)
         assert (picked(rings, ring, draw << 32, owned.view(np.uint8), 4) == expected).all()

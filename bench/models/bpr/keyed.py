@@ -65,6 +65,7 @@ def _arrange(
     cells: Ints,
 ) -> None:
     firsts = first_pairs(starts, users, user_bounds)
+    drawable, drawable_keys, ring_bounds = _drawable(members, bounds, item_keys, catalogue)
     for group in prange(len(cells)):
         own = users[user_bounds[group] : user_bounds[group + 1]]
         marks = buckets[firsts[group] : firsts[group + 1]]
@@ -73,7 +74,7 @@ def _arrange(
             cells[group], user_keys, item_keys,
         )  # fmt: skip
         # Negative subjects, as in `deal`, which uses −2 and −3.
-        rings = _rings(members, bounds, item_keys, catalogue, mix(mix(key, -4), group))
+        rings = _rings(drawable, drawable_keys, ring_bounds, mix(mix(key, -4), group))
         _fill(
             starts, items, own, user_bounds[group], places, user_keys, item_keys, rings, key,
             negatives, marks, cursor, steps.reshape(-1),
@@ -81,12 +82,26 @@ def _arrange(
 
 
 @kernel
-def _rings(members: Ints, bounds: Ints, keys: Array, catalogue: Mask, key: np.uint64) -> Rings:
+def _drawable(
+    members: Ints, bounds: Ints, keys: Array, catalogue: Mask
+) -> tuple[Ints, Array, Ints]:
+    """The places and the keys of the catalogue's items, and where each group starts among them."""
+    places, own_keys = np.empty(len(members), np.int64), np.empty(len(members), np.uint64)
+    own_bounds, count = np.zeros_like(bounds), 0
+    for group in range(len(bounds) - 1):
+        for place in range(bounds[group], bounds[group + 1]):
+            places[count], own_keys[count] = place, keys[members[place]]
+            count += catalogue[members[place]]
+        own_bounds[group + 1] = count
+    return places[:count], own_keys[:count], own_bounds
+
+
+@kernel
+def _rings(places: Ints, keys: Array, bounds: Ints, key: np.uint64) -> Rings:
     """One ring of places per item group."""
-    nodes = np.empty(len(members), np.int64)
-    for place, item in enumerate(members):
-        node = node_at(mix(key, keys[np.uint32(item)]), place)
-        nodes[place] = node if catalogue[np.uint32(item)] else -1
+    nodes = np.empty_like(places)
+    for at in range(len(places)):
+        nodes[at] = node_at(mix(key, keys[at]), places[at])
     return build_rings(nodes, bounds)
 
 
