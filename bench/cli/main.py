@@ -17,7 +17,7 @@ COMMANDS = {
     "check": "compare a sweep with a baseline, for CI",
     "reproduce": "run a paper's study, or the leaderboard",
     "tune": "choose a method's options on validation data",
-    "new": "start a method of your own",
+    "new": "start a method, a model or a measure of your own",
     "cache": "show or prune the model cache",
 }
 

@@ -168,6 +168,7 @@ def plain():
         ({"users": [(1, 2)]}, "must be single ids"),
         ({"pairs": [(1, None)]}, "A pair lacks an id"),
         ({"pairs": [{"user": 1, "item": 2}, {"user": 3}]}, "row 2: expected the item's id"),
+        ({"pairs": {"user": [None, 1], "item": [None, 2]}}, "row 1: expected the user's id"),
         ({"pairs": [(1, 2, 3)]}, "Pairs are written"),
         ({"pairs": ("12", "13")}, "Pairs are written"),
         ({"pairs": [(1, 2), {"user": 1, "item": 2}]}, "name their fields"),

@@ -107,7 +107,7 @@ def lacking(role: str, name: str, reading: Reading) -> str:
     problem = f"the data has no {role} {name!r}"
     for cause, ids in reading.dropped.items():
         if name in ids[role]:
-            return f"{problem}: {cause} dropped the {role}, so nothing is trained on their pairs."
+            return f"{problem}: {cause} dropped the {role} before training."
     filters = reading.filters
     causes = ["the k-core (file.core)"] * (max(filters.user_core, filters.item_core) > 1)
     causes += ["file.min_rating"] * (filters.min_rating is not None)

@@ -87,7 +87,9 @@ def _entries(table: RawTable, roles: Roles, options: ListedOptions, data: Intera
         else:
             texts[role] = [ids[row] for row in rows.tolist()]
     header = {role: table.names[at] for role, at in roles.items()} if table.names else {}
-    idle = ("", ""), (header.get("user", ""), header.get("item", ""))
+    idle = {("", ""), (header.get("user", ""), header.get("item", ""))}
+    if isinstance(table, Frame) and options.unit == "pairs":
+        idle.clear()  # `score` must answer row by row.
     named = enumerate(zip(texts["user"], texts["item"], strict=True))
     kept = [at for at, ids in named if ids not in idle and table.kept[at]]
     users, items = ([texts[role][at] for at in kept] for role in _BOTH)

@@ -19,6 +19,7 @@ from bench.models.bpr.ordering import (
     RECORD,
     STEP,
     Epoch,
+    Groups,
     deal,
     first_pairs,
     lay_out,
@@ -38,9 +39,9 @@ class KeyedEpoch(Epoch):
         self.users = deal(key, 0, data.n_users, count, user_keys)
         self.items = deal(key, 1, data.n_items, count, item_keys)
         _arrange(
-            data.user_starts, data.items, self.users.members, self.users.starts, *self.items,
-            user_keys, item_keys, self._catalogue, order_key, key, self._negatives, self._buckets,
-            self.placed_steps, self.cells,
+            data.user_starts, data.items, self.users, self.items, user_keys, item_keys,
+            self._catalogue, order_key, key, self._negatives, self._buckets, self.placed_steps,
+            self.cells,
         )  # fmt: skip
 
 
@@ -48,12 +49,8 @@ class KeyedEpoch(Epoch):
 def _arrange(
     starts: Ints,
     items: Ints,
-    users: Ints,
-    user_bounds: Ints,
-    item_group: Ints,
-    members: Ints,
-    bounds: Ints,
-    places: Ints,
+    user_groups: Groups,
+    item_groups: Groups,
     user_keys: Array,
     item_keys: Array,
     catalogue: Mask,
@@ -64,6 +61,8 @@ def _arrange(
     steps: Ints,
     cells: Ints,
 ) -> None:
+    _, users, user_bounds, _ = user_groups
+    item_group, members, bounds, places = item_groups
     firsts = first_pairs(starts, users, user_bounds)
     drawable, drawable_keys, ring_bounds = _drawable(members, bounds, item_keys, catalogue)
     for group in prange(len(cells)):
