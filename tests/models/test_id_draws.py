@@ -7,6 +7,7 @@ import pytest
 from bench import hashing
 from bench.core.options import build
 from bench.data.compaction import Compaction
+from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.kernels.keyed_negatives import draw_keyed_negatives
 from bench.kernels.ring import build_rings, pick, seek
@@ -36,6 +37,11 @@ def picked(rings, ring, draw, owned, count):
     out = np.empty(count, np.int32)
     pick(rings, np.uint64(ring), seek(rings, np.uint64(ring), draw), owned, out, 0, count)
     return out
+
+
+def test_the_keys_of_ids_are_their_hashes():
+    names = ["7", "é", "\udc80", ""]
+    assert Ids(names).keys.tolist() == list(map(hashing.key, names))
 
 
 def test_a_ring_gives_the_next_free_nodes_of_a_sorted_list():
