@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.core import aliases as _aliases
+from bench.core import threads as _threads
 
 __version__ = "0.1.0"
 #: A plugin whose files are newer than this may differ from what is in memory.
@@ -19,6 +20,7 @@ if not (Path(__file__).parent / "methods").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
 
 _aliases.install()
+_threads.shorten_spinning()
 
 _HOMES = {
     "api.comparing": ("compare",),

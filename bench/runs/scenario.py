@@ -13,6 +13,7 @@ from bench.core.hashing import digest
 from bench.core.options import build
 from bench.data.dataset import Data, Folders
 from bench.data.interactions import Interactions
+from bench.data.lookup import id_texts
 from bench.data.request import Request, Selection
 from bench.data.splits import Split
 from bench.measures.catalogue import FAMILIES
@@ -138,6 +139,9 @@ class Workbench:
                 "forgets. Lower requests, or forget more."
             )
         options = build(MeasureOptions, spec.section(MEASURES))
+        if options.tsne_user is not None:
+            (user,) = id_texts([options.tsne_user], "measures.tsne_user", split.train.user_ids)
+            options = replace(options, tsne_user=user)
         if options.tsne_user is not None and options.tsne_user not in split.train.user_ids:
             raise InputError(f"measures.tsne_user: the data has no user {options.tsne_user!r}.")
         return Scenario(data, selection, spec.seed, options, not kind.uses_ratio)

@@ -110,8 +110,6 @@ class Worker:
             variables |= {f"{pool}_NUM_THREADS": str(threads) for pool in pools}
         # Idle BLAS threads would otherwise spin on the cores that the next kernel is timed on.
         variables.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
-        # A waiting OpenMP thread spins too, which slows kernels tenfold when a core is busy.
-        variables.setdefault("OMP_WAIT_POLICY", "passive")
         with _signals_held():
             process = self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _BOOT, json.dumps(list(map(str, sys.path)))],
