@@ -73,7 +73,8 @@ def compose_sweep(
     overrides: Sequence[str], multirun: bool, config_dir: str | None = None, name: str = "config"
 ) -> Sweep:
     with _config_loader(config_dir) as loader, hydra_errors():
-        groups = set(loader.list_groups("")) | {"hydra"}
+        # `tuned` is a key, and its folder of presets is no group of Hydra's.
+        groups = (set(loader.list_groups("")) - {"tuned"}) | {"hydra"}
         parsed = [_parse(line) for line in overrides]
         composed = [o for o in parsed if o.key_or_group.replace("/", ".").split(".")[0] in groups]
         given = {canonical(o.key_or_group): o for o in parsed if o not in composed}

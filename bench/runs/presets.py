@@ -15,7 +15,8 @@ _parsed = cache(yaml.safe_load)
 
 def preset_path(method: str, model: str, dataset: str) -> Path:
     """Where the current folder keeps this preset. The shipped ones lie alike under `conf/`."""
-    return Path("tuned", canonical(method), f"{canonical(model)}-{canonical(dataset)}.yaml")
+    data = canonical(dataset).replace("_", "-")
+    return Path("tuned", canonical(method), f"{canonical(model)}-{data}.yaml")
 
 
 def tuned_options(method: str, model: str, dataset: str) -> dict[str, Any] | None:

@@ -69,3 +69,7 @@ def test_the_slurm_preset_combines_with_an_experiment():
     sweep = compose_sweep(["experiment=demo", "hydra/launcher=slurm"], False)
     assert sweep.configs == compose_sweep(["experiment=demo"], False).configs
     assert sweep.hydra.hydra.launcher.additional_parameters.requeue
+
+
+def test_tuned_is_a_key_although_presets_lie_in_a_folder_of_that_name():
+    assert compose_sweep(["tuned=true"], False).configs[0]["tuned"] is True

@@ -37,7 +37,7 @@ def test_it_stands_alone_and_opens_with_the_verdicts(opened):
     page, events = opened
     assert events == [page.url]
     assert page.locator("h2").first.inner_text() == "Verdicts"
-    assert "of the influence" in page.locator("#verdicts tbody tr").first.inner_text()
+    assert "forgets exactly" in page.locator("#verdicts tbody tr").first.inner_text()
     widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
     assert len(widths) == 8 and min(widths) > 0
 
