@@ -41,6 +41,10 @@ _HOMES = {
     "measures.family": ("Measure", "MeasureFamily", "MeasuredRun"),
     "measures.findings": ("Findings",),
     "models.fitted": ("Factors", "Fitted"),
+    "models.given": ("HistoryState", "given"),
+    "data.histories": ("Histories", "Inputs"),
+    "models.sequence.model": ("SequenceModel",),
+    "models.sequence.options": ("SequenceOptions",),
     "models.model": ("IterativeModel", "Model", "Schedule"),
     "models.pytorch.model": ("TorchModel",),
     "models.pytorch.network": ("TorchOptions", "Weight"),
@@ -69,6 +73,8 @@ if TYPE_CHECKING:
     from bench.data.dataset import Data as Data
     from bench.data.dataset import Dataset as Dataset
     from bench.data.dataset import Folders as Folders
+    from bench.data.histories import Histories as Histories
+    from bench.data.histories import Inputs as Inputs
     from bench.data.ids import Ids as Ids
     from bench.data.interactions import Interactions as Interactions
     from bench.data.request import Request as Request
@@ -78,12 +84,16 @@ if TYPE_CHECKING:
     from bench.measures.findings import Findings as Findings
     from bench.models.fitted import Factors as Factors
     from bench.models.fitted import Fitted as Fitted
+    from bench.models.given import HistoryState as HistoryState
+    from bench.models.given import given as given
     from bench.models.model import IterativeModel as IterativeModel
     from bench.models.model import Model as Model
     from bench.models.model import Schedule as Schedule
     from bench.models.pytorch.model import TorchModel as TorchModel
     from bench.models.pytorch.network import TorchOptions as TorchOptions
     from bench.models.pytorch.network import Weight as Weight
+    from bench.models.sequence.model import SequenceModel as SequenceModel
+    from bench.models.sequence.options import SequenceOptions as SequenceOptions
     from bench.unlearning.look import Look as Look
     from bench.unlearning.method import EditingMethod as EditingMethod
     from bench.unlearning.method import EditOptions as EditOptions
@@ -103,6 +113,6 @@ else:  # Hidden from type checkers, which would otherwise accept any name.
 
     def __dir__() -> list[str]:
         # Without the names that need PyTorch, as tools fetch every name that is listed.
-        heavy = ("models.pytorch", "unlearning.tensors")
+        heavy = ("models.pytorch", "models.sequence", "unlearning.tensors")
         light = (names for home, names in _HOMES.items() if not home.startswith(heavy))
         return sorted([*globals(), *(name for names in light for name in names)])

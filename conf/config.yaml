@@ -22,6 +22,7 @@ out: null
 threads: null
 timeout: null
 plugins: []
+baselines: true
 data_dir: null
 cache_dir: null
 

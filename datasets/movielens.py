@@ -33,16 +33,41 @@ class MovieLens1M(Dataset[ShareOptions]):
     remote = Remote(
         f"{_SITE}/ml-1m.zip", "md5:c4d9eecfca2ab87c1945afe126590906", ("ratings.dat", "movies.dat")
     )
+    #: Interactions, users and items.
+    published = (1_000_209, 6_040, 3_706)
 
     def load(self, folders: Folders) -> Data:
-        ratings, movies = files = locate(folders, "ml-1m", [self.remote])
+        ratings, movies = files = locate(
+            folders, self.remote.filename.removesuffix(".zip"), [self.remote]
+        )
 
         def parse() -> Data:
             options = FileOptions(path=str(ratings), categories_path=str(movies))
-            data = load_files(options).data
-            return compared(data, self.label, (1_000_209, 6_040, 3_706))
+            return compared(load_files(options).data, self.label, self.published)
 
         return _share(cached(folders.cache, files, self.name, parse), self.options, self.label)
+
+
+class MovieLens10M(MovieLens1M):
+    """MovieLens-10M: ten million film ratings with times and genres."""
+
+    name = "ml-10m"
+    label = "MovieLens-10M"
+    remote = Remote(
+        f"{_SITE}/ml-10m.zip", "md5:ce571fd55effeba0271552578f2648bd", ("ratings.dat", "movies.dat")
+    )
+    published = (10_000_054, 69_878, 10_677)
+
+
+class MovieLens20M(MovieLens1M):
+    """MovieLens-20M: twenty million film ratings with times and genres."""
+
+    name = "ml-20m"
+    label = "MovieLens-20M"
+    remote = Remote(
+        f"{_SITE}/ml-20m.zip", "md5:cd245b17a1ae2cc31bb14903e1204af3", ("ratings.csv", "movies.csv")
+    )
+    published = (20_000_263, 138_493, 26_744)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class SyntheticOptions:
     interactions: int = option(120_000, "about how many pairs", at_least=4, at_most=10**9)
     categories: int = option(18, "number of item categories", at_least=1, at_most=1000)
     seed: int = option(0, "the data's own seed; a run's seed does not change it", at_least=0)
+    ordered: bool = option(False, "let each item tell which come next, for sequence models")
 
 
 class Synthetic(Dataset[SyntheticOptions]):
@@ -60,13 +61,18 @@ class Synthetic(Dataset[SyntheticOptions]):
         times = np.floor(
             _YEAR * (30 + 2 * joined + hashing.uniform(self._key("time"), users, items))
         )
+        if size.ordered:
+            # A user walks once around all the items, from a start of their own and in uneven steps.
+            places = np.argsort(np.argsort(category, kind="stable"))[items] / size.items
+            steps = 0.002 * hashing.normal(self._key("step"), users, items)
+            times = np.floor(_YEAR * (30 + (places + steps - joined) % 1))
         pairs = Interactions.from_rows(
             users, items, size.users, size.items, np.clip(np.rint(ratings), 1, 5), times
         )
         named: dict[str, Ints] = {
             f"category-{c}": np.flatnonzero(category == c) for c in np.unique(category)
         }
-        return Data(pairs, categories=named)
+        return Data(pairs, categories=named, ordered=size.ordered)
 
     def _key(self, *purpose: str | int) -> np.uint64:
         return hashing.key("synthetic", self.options.seed, *purpose)

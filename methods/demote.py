@@ -67,6 +67,9 @@ class Demote(Method[DemoteOptions]):
     remark = "a control: it hides the forgotten pairs and forgets nothing"
     Options = DemoteOptions
 
+    def check(self, train: Interactions) -> None:
+        self.require_user_table()
+
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         if not len(request):
             return fitted

@@ -54,14 +54,16 @@ class IFRU(EditingMethod[IfruOptions]):
         model, options, train = self.iterative, self.options, request.train
         theta, objective = model.parameters(fitted), model.objective(train)
         key = hashing.key(self.seed, "ifru")
-        gradient = objective.gradient(theta, objective.terms(request.pairs, options.negatives, key))
+        forgotten = objective.terms(request.pairs, options.negatives, key)
+        gradient = objective.removal_gradient(theta, forgotten)
         if objective.coupled:
             terms = objective.terms(retained, 1, key)
             gradient += objective.gradient(theta, terms)
             gradient -= model.objective(retained).gradient(theta, terms)
         nodes = affected_nodes(request, options.direct, options.neighbours)
         moves = np.zeros_like(theta)
-        moves[: (train.n_users + train.n_items) * model.dim].reshape(-1, model.dim)[nodes] = 1
+        users, items = model.tables(moves, train)
+        users[nodes[nodes < len(users)]] = items[nodes[nodes >= train.n_users] - train.n_users] = 1
         hessian = sampled_hessian(
             objective, theta, options.hessian_sample, 1, key, options.gauss_newton
         )

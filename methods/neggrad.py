@@ -51,7 +51,9 @@ class NegGrad(EditingMethod[NegGradOptions]):
         theta = model.parameters(fitted)
         before, after = model.objective(request.train), model.objective(retained)
         tables = model.tables(theta, retained)
-        limits = [options.clip * np.sqrt(np.einsum("nd,nd->", t, t) / len(t)) for t in tables]
+        limits = [
+            options.clip * np.sqrt(np.einsum("nd,nd->", t, t) / max(len(t), 1)) for t in tables
+        ]
         for step in range(options.steps):
             key = hashing.key(self.seed, "neggrad", step)
             uphill = before.gradient(theta, before.terms(request.pairs, options.negatives, key))

@@ -4,6 +4,8 @@ Only the requesting users' vectors move, and a forgotten label is replaced, not 
 feedback has no average label, so the replacement is a soft target:
 
     p_u' = p_u + (H_u + λI)⁻¹ (∇ loss(F) − ∇ loss(F with the soft target)).
+
+A model without a user table has the vectors of the forgotten items take the users' place.
 """
 
 from dataclasses import dataclass
@@ -52,29 +54,30 @@ class SCIF(EditingMethod[ScifOptions]):
         own = objective.terms(train.take(train.of_users(users)), options.hessian_negatives, ~key)
         # With the items fixed, a factorisation's block is its Gauss-Newton form already.
         hessian = objective.curvature(theta, own, gauss_newton=True)
+        table, rows = (1, np.unique(request.pairs.items)) if model.history else (0, users)
         # A neutral user is at most their own length away; the linear step can go far beyond.
-        lengths = np.linalg.norm(model.tables(theta, train)[0][users], axis=1)
-        step = options.step * clipped(self._solve(hessian, gradient, users, train), lengths)
-        model.tables(theta, train)[0][users] += step
+        lengths = np.linalg.norm(model.tables(theta, train)[table][rows], axis=1)
+        step = options.step * clipped(self._solve(hessian, gradient, table, rows, train), lengths)
+        model.tables(theta, train)[table][rows] += step
         return model.with_parameters(theta, retained)
 
     def _solve(
-        self, hessian: Curvature, gradient: Floats, users: Ints, data: Interactions
+        self, hessian: Curvature, gradient: Floats, table: int, chosen: Ints, data: Interactions
     ) -> Floats:
-        """Every user's d × d system at once: conjugate gradients with a step size for each."""
+        """Every row's d × d system at once: conjugate gradients with a step size for each."""
 
         def rows(flat: Floats) -> Floats:
-            return self.iterative.tables(flat, data)[0]
+            return self.iterative.tables(flat, data)[table]
 
         def dots(a: Floats, b: Floats) -> Floats:
             sums: Floats = np.einsum("nd,nd->n", a, b)
             return np.maximum(sums, 1e-30)[:, None]
 
-        residual = rows(gradient)[users]
+        residual = rows(gradient)[chosen]
         step, direction, whole = np.zeros_like(residual), residual.copy(), np.zeros_like(gradient)
         for _ in range(self.options.iterations):
-            rows(whole)[users] = direction
-            bent = rows(hessian.product(whole))[users] + self.options.damping * direction
+            rows(whole)[chosen] = direction
+            bent = rows(hessian.product(whole))[chosen] + self.options.damping * direction
             size = dots(residual, residual)
             rate = size / dots(direction, bent)
             step += rate * direction

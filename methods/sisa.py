@@ -13,7 +13,7 @@ from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
-from bench.models.model import Schedule
+from bench.models.model import IterativeModel, Schedule
 from bench.unlearning.look import Look
 from bench.unlearning.method import Method
 from bench.unlearning.sharding import (
@@ -58,15 +58,15 @@ class SISA(Method[SisaOptions]):
     Options = SisaOptions
 
     def check(self, train: Interactions) -> None:
-        _ = self.iterative
+        if not (self.model.history and self._one_fit):
+            _ = self.iterative
         check_shards("sisa.shards", self.options.shards, self.options.unit, train)
         check_shards("sisa.slices", self.options.slices, self.options.unit, train)
 
     def memory(self, train: Interactions) -> int:
         options = self.options
-        return options.slices * shard_memory(
-            super().memory(train), options.shards, options.unit, train
-        )
+        unit = "interactions" if self.model.history else options.unit
+        return options.slices * shard_memory(super().memory(train), options.shards, unit, train)
 
     def fit(self, train: Interactions) -> Fitted:
         partition, slices = self._partitions(train)
@@ -117,6 +117,11 @@ class SISA(Method[SisaOptions]):
         )
         return Ensemble(shards) if self.model.keyed_on_ids else _Pinned(shards, partition, slices)
 
+    @property
+    def _one_fit(self) -> bool:
+        """Whether a shard is just the model's own fit, which needs no epochs."""
+        return self.options.slices == 1 and self.options.epochs is None
+
     def _partitions(self, data: Interactions) -> tuple[Partition, Partition]:
         """Into shards, and into slices, by keyed hash."""
         options, subjects = self.options, self.model.subjects
@@ -141,6 +146,9 @@ class SISA(Method[SisaOptions]):
     ) -> Shard:
         """Run the stages after those `done`. Stage s sees slices 0 to s, as negatives too."""
         pairs, positions = partition.part(data, shard)
+        members, votes = partition.members(shard, data.n_users), pairs.user_degrees > 0
+        if not isinstance(self.model, IterativeModel):
+            return Shard(self.model.fit(pairs), members, votes)
         # Early stages see little data, so 2E/(S + 1) epochs each cost as much as E on all of it.
         per_stage = 2 * (self.options.epochs or self.iterative.epochs) / (slices.count + 1)
         ends = [round(stage * per_stage) for stage in range(slices.count + 1)]
@@ -150,5 +158,4 @@ class SISA(Method[SisaOptions]):
             seen = pairs if last else pairs.take(slices.of_pairs(data, positions) <= stage)
             schedule = Schedule(ends[stage], ends[stage + 1], ends[-1])
             states.append(self.iterative.train(seen, schedule, states[-1] if states else None))
-        members = partition.members(shard, data.n_users)
-        return Shard(states[-1], members, pairs.user_degrees > 0, tuple(states[:-1]))
+        return Shard(states[-1], members, votes, tuple(states[:-1]))

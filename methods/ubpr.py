@@ -7,13 +7,14 @@ sum of the forgotten triples' gradients. Multiplied through by N, this is the su
 damping Nλ, which is what the code solves.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from bench import hashing
 from bench.core.arrays import Floats
+from bench.core.errors import NumericalError
 from bench.core.options import Range, option, with_defaults
 from bench.data.interactions import Interactions
 from bench.data.request import Request
@@ -48,6 +49,7 @@ class UbprOptions(EditOptions):
     )
     negatives: int = option(64, "resampled negatives per pair in g", at_least=1)
     batch_pairs: int | None = option(None, "re-linearise after so many pairs", at_least=1)
+    retries: int = option(8, "times that a step which fails is redone with 10λ", at_least=0)
 
 
 class UBPR(EditingMethod[UbprOptions]):
@@ -58,6 +60,18 @@ class UBPR(EditingMethod[UbprOptions]):
     look = Look("#E69F00", "o", "xx")
     Options = UbprOptions
     step_advice = "Raise {name}.damping."
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        """λ suits one model and size of data. Where it gives no sound step, it is raised."""
+        options = self.options
+        try:
+            return super().unlearn(fitted, request, retained)
+        except NumericalError:
+            if not options.retries:
+                raise
+        stronger = replace(options, damping=10 * options.damping, retries=options.retries - 1)
+        edited = type(self)(self.model, stronger).unlearn(fitted, request, retained)
+        return edited.noting(**{"damping_raised_to": stronger.damping, **edited.notes})
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         theta = self.iterative.parameters(fitted)
@@ -81,7 +95,7 @@ class UBPR(EditingMethod[UbprOptions]):
             terms = objective.trained_terms(forgotten)
         else:
             terms = objective.terms(forgotten, options.negatives, self._key("forgotten"))
-        gradient = objective.gradient(theta, terms)
+        gradient = objective.removal_gradient(theta, terms)
         hessian = sampled_hessian(
             objective,
             theta,
@@ -140,5 +154,6 @@ class UBPRPaper(UBPR):
         hessian_sample=1.0,
         hessian_negatives=4,
         negatives=4,
+        retries=0,
         reset_empty_users=False,
     )

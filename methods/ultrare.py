@@ -51,6 +51,7 @@ class UltraRE(PlannedMethod[UltraReOptions]):
     Options = UltraReOptions
 
     def check(self, train: Interactions) -> None:
+        self.require_user_table()
         _ = self.iterative
         check_shards("ultrare.shards", self.options.shards, "users", train)
 

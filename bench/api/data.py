@@ -8,6 +8,7 @@ from typing import Any
 from bench.core.errors import InputError
 from bench.core.options import NoOptions, build, fields_of, values_of, with_content
 from bench.data.dataset import Data, Dataset, Folders
+from bench.data.events import Events
 from bench.data.files.options import FileOptions
 from bench.data.interactions import Interactions
 from bench.data.memory import as_data
@@ -93,7 +94,7 @@ def _with_test(
     train, held = (read(part, None, early, registry, folders) for part in (source, test))
     if train.given_test is not None:
         raise InputError("The data has test pairs already; leave out test.")
-    data = assemble(_rows(train), _rows(held), filters).data
+    data = assemble(_rows(train), _rows(held), filters, train.ordered).data
     before, after = train.interactions.item_ids, data.interactions.item_ids
     moved = {name: after.find(before[r] for r in rows) for name, rows in train.categories.items()}
     categories = {name: rows[rows >= 0] for name, rows in moved.items()}
@@ -106,4 +107,7 @@ def _with_test(
 def _rows(data: Data) -> Rows:
     pairs = data.interactions
     ids = pairs.user_ids, pairs.item_ids
-    return Rows(pairs.users, pairs.items, *ids, pairs.ratings, pairs.times, data.notes[:1])
+    events = Events.of(pairs)
+    ratings = None if pairs.ratings is None else pairs.ratings[events.positions]
+    times = None if pairs.times is None else events.times
+    return Rows(events.users, events.items, *ids, ratings, times, data.notes[:1])

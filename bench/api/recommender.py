@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +22,12 @@ from bench.data.compaction import Compaction, standardised
 from bench.data.deletions.counts import Counts, count, with_core_losses
 from bench.data.deletions.entries import Matches, Reading
 from bench.data.deletions.options import ListedOptions
+from bench.data.histories import Histories, Inputs
 from bench.data.interactions import Interactions
 from bench.data.remaining import Remaining
 from bench.data.request import Request
 from bench.models.fitted import Fitted
+from bench.models.given import given
 from bench.models.model import Model, declares
 from bench.runs.config import Config, flattened, settings_of
 from bench.runs.plan import require_runnable
@@ -34,7 +37,7 @@ from bench.unlearning.method import Method
 if TYPE_CHECKING:
     import pandas as pd
 
-_FIT_KEYS = ("seed", "device", "draws", "data_dir", "cache_dir")
+_FIT_KEYS = ("seed", "device", "draws", "tuned", "data_dir", "cache_dir")
 
 
 class Recommender:
@@ -122,12 +125,16 @@ class Recommender:
         read = self._arguments
         entries = read.pairs(pairs)
         rows = read.rows(entries.users, "user"), read.rows(entries.items, "item")
-        return self._checked(self.fitted.pair_scores(*rows))
+        return self._checked(self._scorer.pair_scores(*rows))
 
-    def recommend(self, users: Any, k: int = 10, *, seen: bool = False) -> "pd.DataFrame":
+    def recommend(
+        self, users: Any = (), k: int = 10, *, seen: bool = False, history: Any = None
+    ) -> "pd.DataFrame":
         """The best `k` items of each user, with the columns user, rank, item and score.
 
         A user's own items are left out unless `seen` is set. So are items that have no pairs.
+        A sequence or item-to-item model reads each user's retained history. Instead of users it
+        also takes a `history`: the items of a new session, oldest first, whose user is None.
         A model that scores NaN raises `NumericalError`.
         """
         import pandas as pd
@@ -136,17 +143,20 @@ class Recommender:
             raise InputError(f"k must be a whole number, at least 1; got {k!r}.")
         data, read, found = self.data, self._arguments, []
         rows = read.rows(read.whole(users, "user").users, "user")
-        if len(rows) == 1:
-            scored: Any = [self.fitted.user_scores(int(rows[0]))]
+        asked: Any = ((data.user_ids[user], data.items_of(user)) for user in rows)
+        if history is not None:
+            asked, scored = self._session(history, len(rows))
+        elif len(rows) == 1:
+            scored = [self._scorer.user_scores(int(rows[0]))]
         else:
-            scored = (row for _, scores in self.fitted.score_chunks(rows) for row in scores)
+            scored = (row for _, scores in self._scorer.score_chunks(rows) for row in scores)
         in_use = data.item_degrees > 0
-        for user, scores in zip(rows, scored, strict=True):
+        for (user, own), scores in zip(asked, scored, strict=True):
             allowed = in_use.copy()
-            allowed[data.items_of(user)] = seen
+            allowed[own] &= seen
             best = _best(self._checked(scores), np.flatnonzero(allowed), k)
             for rank, item in enumerate(best, 1):
-                found.append((data.user_ids[user], rank, data.item_ids[item], float(scores[item])))
+                found.append((user, rank, data.item_ids[item], float(scores[item])))
         return pd.DataFrame(found, columns=["user", "rank", "item", "score"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -159,6 +169,23 @@ class Recommender:
     @property
     def _contents(self) -> Contents:
         return Contents(self.method, self.fitted, self.data, self._loss, self.log)
+
+    @cached_property
+    def _scorer(self) -> Fitted:
+        return given(self.fitted, Inputs(self.data))
+
+    def _session(self, history: Any, n_users: int) -> tuple[Any, Any]:
+        """A new session as `recommend` takes a user: no id and its items, and its scores."""
+        if self.fitted.history is None:
+            raise InputError(
+                f"{self.method.model.name} has a vector for each known user, and cannot read a "
+                "history. Use a sequence or item-to-item model, such as sasrec or item_knn."
+            )
+        items = self._arguments.rows(self._arguments.whole(history, "item").items, "item")
+        if n_users or not len(items):
+            raise InputError("Give either users, or a history of at least one item.")
+        session = Histories.of_session(items, self.fitted.history)
+        return [(None, items)], self.fitted.scores_given(session)
 
     def _served(self, request: Request, erase_ids: bool) -> tuple[Fitted, Interactions]:
         method, fitted = self.method, self.fitted
@@ -189,9 +216,9 @@ def fit(
     """Train a recommender that `method` will serve forget requests on.
 
     `data` is as for `compare`. All of it is trained on, except a data set's own test pairs.
-    `keys` are `seed`, `device`, `draws`, `data_dir`, `cache_dir`, and a dict of options per plugin,
-    such as `bpr={"dim": 32}`. With `draws="ids"`, `verify` can check later deletions. A method
-    that cannot work on the model raises `Unsupported`.
+    `keys` are `seed`, `device`, `draws`, `tuned`, `data_dir`, `cache_dir`, and a dict of options
+    per plugin, such as `bpr={"dim": 32}`. With `draws="ids"`, `verify` can check later
+    deletions. A method that cannot work on the model raises `Unsupported`.
     """
     flat = flattened(keys)
     for key in flat:
@@ -207,10 +234,12 @@ def fit(
         train = standardised(train)
     loss = None
     if isinstance(model, vectors.Vectors):
-        given = replace(loaded, interactions=train, given_test=None)
-        loss, model = model.loss, model.model(data, given)
+        whole = replace(loaded, interactions=train, given_test=None)
+        loss, model = model.loss, model.model(data, whole)
         registry = registry_of(plugins, [method, model])
     names = {"method": name_of(method, "method"), "model": name_of(model, "model")}
+    if flat.get("tuned"):
+        names["dataset"] = dataset or "file"
     made = Workbench(registry, folders).method(Config(flat | names, registry).spec("given"))
     if loss and made.model.name != vectors.NAME:
         raise InputError(f"{made.name} runs on {made.model.name}, and cannot take your vectors.")

@@ -29,7 +29,6 @@ from bench.models.model import Model
 from bench.unlearning.method import Method
 
 RECOMMENDER_FORMAT = 2
-_COLUMNS = ("users", "items", "ratings", "times")
 _IDS = ("user_ids", "item_ids")
 
 
@@ -67,12 +66,11 @@ class Contents:
         names = (
             about if about["format"] == 1 else {k: json.loads(arrays[k].tobytes()) for k in _IDS}
         )
-        columns: dict[str, Any] = under("data", arrays) | {k: Ids(names[k]) for k in _IDS}
         found = {role: (at, name) for role, (at, name) in about.get("columns", {}).items()}
         return cls(
             method,
             method.restore(under("state", arrays)),
-            Interactions.from_rows(**columns),
+            Interactions.from_columns(under("data", arrays), *(Ids(names[k]) for k in _IDS)),
             about["model"]["loss"],
             Reading(found, about.get("file_options", {})),
         )
@@ -84,8 +82,7 @@ class Contents:
 
     def _parts(self) -> tuple[Arrays, dict[str, Any]]:
         method, model, data = self.method, self.method.model, self.data
-        columns = {name: a for name in _COLUMNS if (a := getattr(data, name)) is not None}
-        arrays = prefixed("state", self.fitted.arrays()) | prefixed("data", columns)
+        arrays = prefixed("state", self.fitted.arrays()) | prefixed("data", data.columns())
         for name in _IDS:
             # Unescaped, so that a search of the file's bytes finds any id that is in it.
             text = json.dumps(getattr(data, name).names, ensure_ascii=False)

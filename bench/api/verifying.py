@@ -13,8 +13,11 @@ from bench.api.vectors import training_part
 from bench.core.errors import InputError
 from bench.data.compaction import Compaction, standardised
 from bench.data.dataset import Data, Folders
+from bench.data.events import Events
+from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.models.fitted import Fitted
+from bench.models.given import given
 from bench.models.model import declares
 from bench.unlearning.method import Method
 
@@ -62,13 +65,13 @@ def verify(
         options = saved.log.file_options | options
     train = standardised(training_part(read(log, None, options, registry, Folders.choose())))
     promised = promises_equality(method)
-    if difference := _data_difference(kept.after, train):
+    if difference := _data_difference(kept.after, train, bool(options.get("ordered"))):
         message = f"The model's data is not this log: {difference}."
         return Verification(False, False, promised, None, message)
     ours = method.select_rows(saved.fitted, kept) if kept.drops_rows else saved.fitted
     fresh = method.fit(train)
     equal = _bits(ours) == _bits(fresh)
-    distance = 0.0 if equal else _distance(ours, fresh)
+    distance = 0.0 if equal else _distance(*(given(s, Inputs(train)) for s in (ours, fresh)))
     message = f"The model's data is this log, {len(train):,} pairs. "
     message += _finding(method, distance, promised) if not equal else _EQUAL
     if kept.drops_rows:
@@ -116,7 +119,7 @@ def _finding(method: Method[Any], distance: float, promised: bool) -> str:
     )
 
 
-def _data_difference(held: Interactions, log: Interactions) -> str:
+def _data_difference(held: Interactions, log: Interactions, ordered: bool) -> str:
     users = log.user_ids.find(held.user_ids.names)[held.users]
     items = log.item_ids.find(held.item_ids.names)[held.items]
     at = np.where((users >= 0) & (items >= 0), log.find(users, items), -1)
@@ -126,7 +129,10 @@ def _data_difference(held: Interactions, log: Interactions) -> str:
             f"the log has {len(log) - shared:,} pair(s) that the model lacks, and the model has "
             f"{len(held) - shared:,} that the log lacks"
         )
-    for name in ("ratings", "times"):
+    # In a log without times, an event's time is its line, which shifts when lines are deleted.
+    if ordered and not np.array_equal(at[Events.of(held).positions], Events.of(log).positions):
+        return "some users' events have another order, or other repeats"
+    for name in ("ratings",) if ordered else ("ratings", "times"):
         ours, theirs = getattr(held, name), getattr(log, name)
         if ours is not None and theirs is None:
             return f"the model has {name}, and none were read from the log"

@@ -1,6 +1,5 @@
 """`inspect`: how a file is read, and what is in it."""
 
-import argparse
 import json
 from datetime import UTC, datetime
 from typing import Any
@@ -8,51 +7,30 @@ from typing import Any
 import numpy as np
 
 from bench.cli.console import say
+from bench.cli.keys import key_parser, options_help, parse_keys
 from bench.core.arrays import Array
-from bench.core.errors import InputError
-from bench.core.options import build, fields_of
+from bench.core.options import build
 from bench.data.files.loading import load_files
 from bench.data.files.options import FileOptions
 from bench.data.merge import Assembled
 
 FORMAT = 1
 _FIRST_ROWS = 5
-_WORDS = {"true": True, "false": False, "null": None}
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="python -m bench inspect",
-        description="Say how a file is read, and what is in it.",
-        epilog=_options_help(),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    summary = "Say how a file is read, and what is in it."
+    parser = key_parser("inspect", summary, options_help(FileOptions, "path"))
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("options", nargs="*", metavar="file.key=value")
     parser.add_argument("--json", action="store_true", help="print the same as JSON")
     arguments = parser.parse_intermixed_args(argv)
     given = {"path": arguments.file.removeprefix("file.path=")}
-    given.update(map(_setting, arguments.options))
+    given |= parse_keys(arguments.options, "file")
     facts = _facts(load_files(build(FileOptions, given, "file")))
     for line in [json.dumps(facts, indent=2)] if arguments.json else _lines(facts):
         say(line)
     return 0
-
-
-def _options_help() -> str:
-    fields = (field for field in fields_of(FileOptions) if field.name != "path")
-    return "\n".join(f"  file.{field.name:<16} {field.metadata['doc']}" for field in fields)
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    """Read as a sweep reads it, so that the same words work in both."""
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"Expected an option such as file.user=customer; got {text!r}.")
-    name = key.lstrip("+").lower().removeprefix("file.")
-    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
-        return name, value[1:-1]
-    return name, int(value) if value.isdecimal() else _WORDS.get(value.lower(), value)
 
 
 def _facts(read: Assembled) -> dict[str, Any]:

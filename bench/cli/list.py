@@ -18,7 +18,10 @@ from bench.plugins.registry import BUILT_IN, KINDS, Entry, Registry
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m bench list")
     parser.add_argument(
-        "words", nargs="*", metavar="NAME", help="a plugin, a kind, or plugins=[FILE]"
+        "words",
+        nargs="*",
+        metavar="NAME",
+        help="a plugin, a kind, `compatibility`, or plugins=[FILE]",
     )
     words = parser.parse_args(argv).words
     lists = [word.partition("=")[2] for word in words if word.startswith("plugins=")]
@@ -30,6 +33,8 @@ def main(argv: list[str]) -> int:
         elif kind:
             console.say(f"{kind}=")
             _print_rows((entry.name, _summary(entry)) for entry in registry.entries(kind))
+        elif canonical(name) == "compatibility" and not registry.find(name):
+            console.say(compatibility_table(registry))
         elif entry := registry.find(name):
             plugin = entry.load()
             console.say(f"{entry.kind}={entry.name}\n\n{inspect.getdoc(plugin)}\n")
@@ -52,6 +57,25 @@ def print_options(prefix: str, *kinds: type[Any]) -> None:
             default = field.default if made is dataclasses.MISSING else made()
             rows.append((f"{prefix}{field.name}={_written(default)}", doc))
     _print_rows(rows)
+
+
+def compatibility_table(registry: Registry) -> str:
+    """Methods against models as Markdown, with a lettered reason for each gap."""
+    from bench.data.dataset import Folders
+    from bench.report.caveats import Notes
+    from bench.report.table import Table as TextTable
+    from bench.report.table import to_markdown
+    from bench.runs.compatibility import compatibility
+    from bench.runs.scenario import Workbench
+
+    found, notes = compatibility(Workbench(registry, Folders.choose())), Notes()
+
+    def cell(why: str) -> str:
+        return f"({notes.marks([why[0].upper() + why[1:].rstrip('.') + '.'])})" if why else "yes"
+
+    rows = [[method, *map(cell, obstacles.values())] for method, obstacles in found.items()]
+    models = [entry.name for entry in registry.entries("model")]
+    return to_markdown(TextTable("", ["method", *models], rows, notes.lines)).strip()
 
 
 def _print_measures(registry: Registry) -> None:

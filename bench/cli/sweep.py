@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench.cli import console, launching
 from bench.cli.composing import Sweep, compose_sweep
+from bench.cli.keys import plain_warnings
 from bench.cli.progress import SweepProgress, describe
 from bench.core.errors import InputError
 from bench.plugins.registry import Registry
@@ -36,10 +37,12 @@ def main(argv: list[str]) -> int:
             "see python -m bench --help."
         )
     sweep = compose_sweep(args.overrides, args.multirun, args.config_dir, args.config_name)
-    if args.dry_run:
-        _list_runs(sweep)
-        return 0
-    return report(launch(sweep, shlex.join(["python", "-m", "bench", *argv])))
+    with plain_warnings():
+        if args.dry_run:
+            _list_runs(sweep)
+            return 0
+        store = launch(sweep, shlex.join(["python", "-m", "bench", *argv]))
+    return report(store)
 
 
 def launch(sweep: Sweep, command: str) -> Store:

@@ -50,15 +50,16 @@ def main(argv: list[str]) -> int:
             flag = own[0].replace("_", "-")
             raise InputError(f"--protocol is the same for every method, so it takes no --{flag}.")
         goal, trials, seeds = PROTOCOL_GOAL, PROTOCOL_TRIALS, PROTOCOL_SEEDS
-        fixed_keys.append(f"measures.models={PROTOCOL_MODELS}")
+        fixed_keys += [f"measures.models={PROTOCOL_MODELS}", "tuned=true"]
     else:
         goal, trials, seeds = _goal(args), args.trials, args.seeds
     fixed_keys.append(f"seed=range({FIRST_SEED},{FIRST_SEED + seeds})")
     composed = compose_sweep([*args.overrides, *fixed_keys], True).configs
-    configs = [config | {"requests": 1, "tuned": False} for config in composed]
+    configs = [config | {"requests": 1, "baselines": False} for config in composed]
     settings = settings_of(configs)
     workbench = Workbench(Registry(settings.plugins), settings.folders)
-    spec = Config(configs[0], workbench.registry).spec("leave_one")
+    # An earlier preset is no starting point, or tuning twice would double the budget.
+    spec = Config(configs[0] | {"tuned": False}, workbench.registry).spec("leave_one")
     prefix = f"{canonical(spec.method)}."
     fixed = [key.removeprefix(prefix) for key in configs[0] if key.startswith(prefix)]
     single = ["method", *(prefix + name for name in fixed), *["model", "dataset"] * args.protocol]
@@ -71,7 +72,7 @@ def main(argv: list[str]) -> int:
         usual = preset_path(spec.method, spec.model, spec.dataset)
     if (target := args.write or usual).exists() and not args.write:
         raise InputError(f"{target} exists. To replace it, name it with --write.")
-    runs = plan_sweep(configs, workbench, baselines=False).runs
+    runs = plan_sweep(configs, workbench).runs
     if refused := [run.reason for run in runs if run.reason != NOT_RUN]:
         raise InputError(refused[0])
 

@@ -53,6 +53,14 @@ class Data:
     file_options: dict[str, Any] = field(default_factory=dict)
     #: The files that it was read from, by which the cache can be purged.
     sources: tuple[Path, ...] = ()
+    #: Whether it is a log of events. Splits then hold out events and not pairs, and a test user
+    #: without training pairs is a new session.
+    ordered: bool = False
+
+    @property
+    def masks_seen(self) -> bool:
+        """Whether a user's own items are left out of rankings: unless the log has them return."""
+        return self.interactions.repeats is None
 
     @property
     def default_split(self) -> str:
@@ -64,7 +72,8 @@ class Data:
     def digest(self) -> str:
         names = sorted(self.categories)
         members = (self.categories[name] for name in names)
-        return hashing.digest(self.interactions.digest, self.given_test, names, *members)
+        own = self.interactions.digest, self.given_test, names, *members
+        return hashing.digest(*own, *["ordered"] * self.ordered)
 
 
 def dropped_ids(before: Interactions, after: Interactions) -> dict[str, list[str]]:

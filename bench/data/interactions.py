@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bench.core import hashing
-from bench.core.arrays import Array, Floats, Ints, Mask, frozen, spans
+from bench.core.arrays import Array, Arrays, Floats, Ints, Mask, frozen, prefixed, spans, under
 from bench.core.errors import InputError
 from bench.data.ids import Ids
+from bench.data.repeats import Repeats
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -32,6 +33,8 @@ class Interactions:
     ratings: Floats | None = None
     #: Seconds.
     times: Floats | None = None
+    #: In an event log, the pairs' occurrences before `times`. Only sequence models read them.
+    repeats: Repeats | None = None
 
     def __post_init__(self) -> None:
         kinds = {"users": np.int32, "items": np.int32, "ratings": np.float64, "times": np.float64}
@@ -48,6 +51,7 @@ class Interactions:
         item_ids: Ids | int,
         ratings: Any = None,
         times: Any = None,
+        repeats: Repeats | None = None,
     ) -> Interactions:
         """Distinct pairs of row numbers in any order. A count stands for the ids 0, 1, ..."""
         unsorted = cls(
@@ -57,6 +61,7 @@ class Interactions:
             item_ids if isinstance(item_ids, Ids) else Ids.numbered(item_ids),
             ratings,
             times,
+            repeats,
         )
         columns = (unsorted.items, unsorted.ratings, unsorted.times)
         if any(column is not None and len(column) != len(unsorted) for column in columns):
@@ -117,7 +122,21 @@ class Interactions:
     def digest(self) -> str:
         """A hash of the whole content."""
         ids = self.user_ids.digest, self.item_ids.digest
-        return hashing.digest(self.users, self.items, self.ratings, self.times, ids)
+        repeats = (self.repeats.starts, self.repeats.times) if self.repeats else ()
+        return hashing.digest(self.users, self.items, self.ratings, self.times, ids, *repeats)
+
+    def columns(self) -> Arrays:
+        """The arrays by name, as `from_columns` takes them."""
+        found = {name: getattr(self, name) for name in ("users", "items", "ratings", "times")}
+        found |= prefixed("repeats", vars(self.repeats) if self.repeats else {})
+        return {name: array for name, array in found.items() if array is not None}
+
+    @classmethod
+    def from_columns(cls, arrays: Arrays, user_ids: Ids, item_ids: Ids) -> Interactions:
+        """The inverse of `columns`. Other arrays are ignored."""
+        repeats = Repeats(**found) if (found := under("repeats", arrays)) else None
+        given = arrays.get("ratings"), arrays.get("times"), repeats
+        return Interactions(arrays["users"], arrays["items"], user_ids, item_ids, *given)
 
     def indexed(self) -> Interactions:
         """These interactions, with both indexes built."""
@@ -136,6 +155,7 @@ class Interactions:
             items=self.items[which],
             ratings=None if self.ratings is None else self.ratings[which],
             times=None if self.times is None else self.times[which],
+            repeats=self.repeats and self.repeats.take(which),
         )
 
     def without(self, positions: Ints) -> Interactions:

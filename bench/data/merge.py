@@ -8,6 +8,7 @@ import numpy as np
 from bench.core.arrays import Floats, Ints, Mask
 from bench.core.errors import InputError
 from bench.data.dataset import Data, dropped_ids
+from bench.data.events import joined, repeats_of
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 
@@ -45,6 +46,7 @@ COUNTS = {
     "rows": "",
     "bad_rows": "Dropped: {:,} bad row(s).",
     "merged": "Merged: {:,} repeated row(s); the latest counts, or without times the mean rating.",
+    "repeats": "Kept for sequence models: {:,} repeated event(s).",
     "below_min_rating": "Dropped: {:,} pair(s) rated below min_rating.",
     "outside_core": "Dropped: {:,} pair(s) outside the k-core.",
     "test_pairs_in_training": "Dropped from the test set: {:,} pair(s) that are in training too.",
@@ -58,19 +60,24 @@ class Assembled:
     counts: dict[str, int]
 
 
-def assemble(train: Rows, test: Rows | None = None, filters: Filters = NO_FILTERS) -> Assembled:
+def assemble(
+    train: Rows, test: Rows | None = None, filters: Filters = NO_FILTERS, ordered: bool = False
+) -> Assembled:
     """Merge, then drop low ratings, then take the k-core.
 
     The test rows have no say in which training pairs stay, or in their ratings and times.
+    `ordered` rows are a log of events: repeats are kept, and without times the rows' order is time.
     """
-    counts = Counter(dict.fromkeys(COUNTS, 0))
+    counts = Counter({name: 0 for name in COUNTS if ordered or name != "repeats"})
     notes = [*train.notes, *(test.notes if test else ())]
     columns = train.columns
     if test is not None:
         train, test = _on_shared_ids(train, test)
+    if ordered:
+        train, test = _timed(train, 0), test and _timed(test, len(train.users))
     if filters.min_rating is not None and train.ratings is None:
         raise InputError("file.min_rating needs ratings, and none were read. Set file.rating.")
-    every = _counted(train, counts)
+    every = _counted(train, counts, ordered)
     liked = _liked(every, filters, counts)
     pairs = _core(liked, filters)
     steps = {"file.min_rating": (every, liked), "the k-core": (liked, pairs)}
@@ -82,13 +89,16 @@ def assemble(train: Rows, test: Rows | None = None, filters: Filters = NO_FILTER
         raise InputError(f"No interactions are left: {cause}. Lower {advice}.")
     given = None
     if test is not None:
-        held = _test_pairs(_liked(_counted(test, counts), filters, counts), liked, pairs, counts)
+        held = _test_pairs(
+            _liked(_counted(test, counts, ordered), filters, counts), liked, pairs, counts
+        )
         notes += [
             f"Only one of the training and test files has {name}, so none are used."
             for name in ("ratings", "times")
             if (getattr(pairs, name) is None) != (getattr(held, name) is None)
         ]
-        pairs, given = _joined(pairs, held)
+        pairs, order = joined(pairs, held)
+        given = order >= len(pairs) - len(held)
     if counts["below_min_rating"] or counts["outside_core"]:
         pairs = _without_idle_ids(pairs)
     notes += [text.format(counts[name]) for name, text in COUNTS.items() if text and counts[name]]
@@ -103,7 +113,7 @@ def assemble(train: Rows, test: Rows | None = None, filters: Filters = NO_FILTER
     notes.append(
         f"{len(pairs):,} interactions{tested}, {pairs.n_users:,} users, {pairs.n_items:,} items."
     )
-    data = Data(pairs, given, notes=tuple(notes), columns=columns, dropped=dropped)
+    data = Data(pairs, given, notes=tuple(notes), columns=columns, dropped=dropped, ordered=ordered)
     return Assembled(data, dict(counts))
 
 
@@ -139,11 +149,20 @@ def _means(values: Floats, groups: Ints) -> Floats:
     return np.bincount(groups, values) / sizes
 
 
-def _counted(rows: Rows, counts: Counter[str]) -> Interactions:
+def _timed(rows: Rows, first: int) -> Rows:
+    if rows.times is not None:
+        return rows
+    return replace(rows, times=np.arange(first, first + len(rows.users), dtype=np.float64))
+
+
+def _counted(rows: Rows, counts: Counter[str], ordered: bool) -> Interactions:
     pairs = merged(rows)
+    if ordered and rows.times is not None and len(pairs) < len(rows.users):
+        codes = rows.users.astype(np.int64) * len(rows.item_ids) + rows.items
+        pairs = replace(pairs, repeats=repeats_of(codes, rows.times))
     counts["rows"] += len(rows.users) + rows.skipped
     counts["bad_rows"] += rows.skipped
-    counts["merged"] += len(rows.users) - len(pairs)
+    counts["repeats" if ordered else "merged"] += len(rows.users) - len(pairs)
     return pairs
 
 
@@ -202,15 +221,6 @@ def _test_pairs(
             "filters dropped any others."
         )
     return held.take(kept)
-
-
-def _joined(train: Interactions, test: Interactions) -> tuple[Interactions, Mask]:
-    order = np.argsort(np.concatenate([train.codes, test.codes]), kind="stable")
-    columns = {}
-    for name in ("users", "items", "ratings", "times"):
-        parts = [getattr(train, name), getattr(test, name)]
-        columns[name] = None if any(p is None for p in parts) else np.concatenate(parts)[order]
-    return replace(train, **columns), order >= len(train)  # type: ignore[arg-type]
 
 
 def _on_shared_ids(*parts: Rows) -> list[Rows]:

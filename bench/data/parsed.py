@@ -72,7 +72,7 @@ def _stamps(files: Sequence[Path]) -> list[tuple[int, int]]:
 @cache
 def _reader() -> str:
     here = Path(__file__).parent
-    modules = ("parsed", "merge", "ids", "interactions", "dataset", "download")
+    modules = ("parsed", "merge", "events", "ids", "interactions", "dataset", "download")
     sources = [*sorted(here.glob("files/*.py")), *(here / f"{name}.py" for name in modules)]
     libraries = [version(name) for name in ("chardet", "numpy", "pandas", "pyarrow")]
     return hashing.digest(libraries, *(source.read_bytes() for source in sources))
@@ -85,10 +85,7 @@ def _store(entry: Path, key: str, data: Data) -> None:
         [pairs.user_ids.names, pairs.item_ids.names, list(data.categories), data.dropped]
     )
     arrays = {
-        "users": pairs.users,
-        "items": pairs.items,
-        "ratings": pairs.ratings,
-        "times": pairs.times,
+        **pairs.columns(),
         "given_test": data.given_test,
         "ids": np.frombuffer(ids.encode(), np.uint8),
         "members": np.concatenate([np.empty(0, np.int32), *data.categories.values()]),
@@ -96,19 +93,12 @@ def _store(entry: Path, key: str, data: Data) -> None:
     }
     present = {name: array for name, array in arrays.items() if array is not None}
     about = {"key": key, "label": data.label, "notes": data.notes, "columns": data.columns}
-    storage.save_arrays(entry, present, about)
+    storage.save_arrays(entry, present, {**about, "ordered": data.ordered})
 
 
 def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
     users, items, categories, dropped = json.loads(arrays["ids"].tobytes())
-    pairs = Interactions(
-        arrays["users"],
-        arrays["items"],
-        Ids(users),
-        Ids(items),
-        arrays.get("ratings"),
-        arrays.get("times"),
-    )
+    pairs = Interactions.from_columns(arrays, Ids(users), Ids(items))
     members = np.split(arrays["members"], np.cumsum(arrays["sizes"]))[:-1]
     return Data(
         pairs,
@@ -118,4 +108,5 @@ def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
         tuple(about["notes"]),
         columns={role: (at, name) for role, (at, name) in about["columns"].items()},
         dropped=dropped,
+        ordered=about["ordered"],
     )

@@ -28,7 +28,7 @@ class Remaining(Interactions):
     """
 
     users, items, ratings, times = map(_of_whole, ("users", "items", "ratings", "times"))
-    user_starts, item_order = map(_of_whole, ("user_starts", "item_order"))
+    repeats, user_starts, item_order = map(_of_whole, ("repeats", "user_starts", "item_order"))
     from_rows = Interactions.from_rows
 
     def __new__(cls, *parts: Any, **columns: Any) -> Any:

@@ -11,6 +11,7 @@ from bench.core.errors import InputError
 from bench.core.options import NoOptions, option
 from bench.core.plugin import OptionsT, Plugin
 from bench.data.dataset import Data
+from bench.data.events import tie_breaks, without_events
 from bench.data.interactions import Interactions
 
 
@@ -20,6 +21,8 @@ class Split:
 
     train: Interactions
     test: Interactions
+    #: Of each session that is new at test time, the events before the one that is predicted.
+    sessions: Interactions | None = None
 
 
 class Splitter(Plugin[OptionsT], ABC):
@@ -37,7 +40,7 @@ class Splitter(Plugin[OptionsT], ABC):
         """With `validate`, the test pairs are set aside unseen, and others held out instead."""
         pairs, held = data.interactions, self.held_out(data, seed)
         if validate:
-            pairs = pairs.take(~held)
+            pairs = self._rest(pairs, held)
             held = self.validation(pairs, seed)
         if held.all() or not held.any():
             missing = "training" if held.any() else "validation" if validate else "test"
@@ -45,7 +48,11 @@ class Splitter(Plugin[OptionsT], ABC):
                 f"split={self.name} leaves no {missing} pairs of these {len(pairs)} interactions. "
                 "Choose another split; those by user need users with at least two interactions."
             )
-        return Split(pairs.take(~held), pairs.take(held))
+        split = Split(self._rest(pairs, held), pairs.take(held))
+        return _with_new_sessions(split) if data.ordered else split
+
+    def _rest(self, pairs: Interactions, held: Mask) -> Interactions:
+        return pairs.take(~held)
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class ShareOptions:
 
 
 class LeaveLast(Splitter[NoOptions]):
-    """Each user's latest pair."""
+    """Each user's latest pair; in a log of events, their latest event."""
 
     name = "leave_last"
 
@@ -63,10 +70,13 @@ class LeaveLast(Splitter[NoOptions]):
         times = _times(pairs, self.name)
         at = np.flatnonzero(times == _largest_of_user(pairs, times))
         latest = pairs.take(at)
-        ties = _random_keys(latest, hashing.key("tie"))
+        ties = tie_breaks(latest)
         held = np.zeros(len(pairs), bool)
         held[at[ties == _largest_of_user(latest, ties)]] = True
-        return held & (pairs.user_degrees[pairs.users] > 1)
+        return held & ((pairs.user_degrees[pairs.users] > 1) | _repeated(pairs))
+
+    def _rest(self, pairs: Interactions, held: Mask) -> Interactions:
+        return without_events(pairs, np.flatnonzero(held))
 
 
 class LeaveOne(Splitter[NoOptions]):
@@ -105,7 +115,7 @@ class Temporal(Splitter[ShareOptions]):
 
     def held_out(self, data: Data, seed: int) -> Mask:
         pairs = data.interactions
-        order = np.lexsort((_random_keys(pairs, hashing.key("tie")), _times(pairs, self.name)))
+        order = np.lexsort((tie_breaks(pairs), _times(pairs, self.name)))
         held = np.zeros(len(pairs), bool)
         held[order[-max(1, round(len(pairs) * self.options.share)) :]] = True
         return held
@@ -126,6 +136,22 @@ class Given(Splitter[NoOptions]):
 
     def validation(self, train: Interactions, seed: int) -> Mask:
         return Holdout(ShareOptions(0.1)).validation(train, seed)
+
+
+def _with_new_sessions(split: Split) -> Split:
+    """A test user without training pairs is asked for their last event, given those before it."""
+    train, test = split.train, split.test
+    if not (new := train.user_degrees[test.users] == 0).any():
+        return split
+    sessions = test.take(new)
+    last = LeaveLast().held_out(Data(sessions), 0)
+    asked = ~new
+    asked[new] = last
+    return Split(train, test.take(asked), without_events(sessions, np.flatnonzero(last)))
+
+
+def _repeated(pairs: Interactions) -> Mask | bool:
+    return pairs.repeats is not None and pairs.repeats.counts > 0
 
 
 def _times(pairs: Interactions, split: str) -> Array:

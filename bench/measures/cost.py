@@ -12,13 +12,25 @@ def _reading(name: str, label: str, meaning: str, best: Best = "lower") -> Measu
     return Measure(name, label, "cost", best, meaning, machine=True)
 
 
+class TrainingTime(MeasureFamily[NoOptions]):
+    """Apart from the other costs, since it needs no Retrain to compare with."""
+
+    name = "training"
+    position = 99
+    measures = (
+        _reading("fit_seconds", "Fit (s)", "Time to fit on all training data, with any plan."),
+    )
+
+    def measure(self, run: MeasuredRun, found: Findings) -> None:
+        found.set("fit_seconds", run.fit_seconds, _NO_FIT)
+
+
 class Cost(MeasureFamily[NoOptions]):
     """The clock's readings, and the size of the state."""
 
     name = "cost"
     position = 100
     measures = (
-        _reading("fit_seconds", "Fit (s)", "Time to fit on all training data, with any plan."),
         _reading("unlearn_seconds", "Unlearn (s)", "Time of `unlearn`; in a queue, the mean."),
         _reading(
             "serve_seconds",
@@ -49,7 +61,6 @@ class Cost(MeasureFamily[NoOptions]):
 
     def measure(self, run: MeasuredRun, found: Findings) -> None:
         seconds = run.timings()
-        found.set("fit_seconds", seconds.fit, _NO_FIT)
         found.set("unlearn_seconds", seconds.unlearn, _NOTHING)
         found.set("serve_seconds", seconds.serve, _NOTHING)
         found.set("retrain_seconds", seconds.retrain, _NO_FIT)

@@ -29,9 +29,9 @@ class Coverage(MeasureFamily[NoOptions]):
 
     def measure(self, run: MeasuredRun, found: Findings) -> None:
         train = run.request.train
-        tested = np.flatnonzero(testable(run.request, run.test).user_degrees)
+        tested = np.flatnonzero(testable(run.request, run.test, run.seen, run.masked).user_degrees)
         users = affordable(tested, train.n_items, run.options.max_scores, run.seed)
-        best = best_places(run.unlearned, users, train, KS[-1])
+        best = best_places(run.unlearned, users, run.masked, KS[-1])
         for k in KS:
             share = float(np.mean(best < k)) if len(users) else None
             found.set(f"coverage@{k}", share, "no test pairs are left")

@@ -64,7 +64,6 @@ class Measure:
 class Timings:
     """Seconds. A time is None where the run has no such step."""
 
-    fit: float | None
     unlearn: float | None
     serve: float | None
     retrain: float | None
@@ -91,9 +90,14 @@ class MeasuredRun(ABC):
     request: Request
     retained: Interactions
     test: Interactions
+    #: What the test users are known to have: the training data, and any new sessions' beginnings.
+    seen: Interactions
+    #: The pairs that rankings leave out: `seen`, or none.
+    masked: Interactions
     #: The request's units, and any target items.
     selection: Selection
-    #: The state before the request, and the state after it.
+    #: The state before the request, and the state after it. Every state here scores users,
+    #: since one that reads a history is given the same histories as all the others.
     original: Fitted
     unlearned: Fitted
     seed: int
@@ -104,6 +108,8 @@ class MeasuredRun(ABC):
     anonymous: bool
     #: Whether scores are predicted ratings.
     explicit: bool
+    #: The time of the fit on all the training data; None if that was done elsewhere.
+    fit_seconds: float | None
 
     @abstractmethod
     def twin(self) -> Fitted:

@@ -21,6 +21,9 @@ class MeasureOptions:
     models: int = option(16, "models on each side of the per-example audit", at_least=4)
     noise_ratio: bool = option(True, "fit one more model, for neighbour_noise_ratio")
     name_users: bool = option(False, "with forget=listed, store the requesters' raw ids")
+    mask_seen: bool | None = option(
+        None, "leave a user's own items out of rankings; null asks the data"
+    )
     only: tuple[str, ...] = option((), "compute only the families that hold these measures")
 
 

@@ -108,8 +108,7 @@ def student(degrees: int) -> float:
 
 def centred(fitted: Fitted, pairs: Interactions) -> Floats:
     """Each pair's score less its user's mean score over the catalogue."""
-    users, row = np.unique(pairs.users, return_inverse=True)
-    return fitted.pair_scores(pairs.users, pairs.items) - fitted.mean_scores(users)[row]
+    return fitted.centred_scores(pairs.users, pairs.items)
 
 
 def gap_closed(original: Floats, twin: Floats, unlearned: Floats) -> float | None:

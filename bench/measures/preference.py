@@ -112,8 +112,7 @@ class Triples:
     def margins(self, fitted: Fitted) -> Floats:
         """Of shape (pairs, negatives)."""
         items = np.column_stack([self.pairs.items, self.negatives])
-        users = np.repeat(self.pairs.users, items.shape[1])
-        scores = fitted.pair_scores(users, items.ravel()).reshape(items.shape)
+        scores = fitted.rival_scores(self.pairs.users, items)
         return scores[:, :1] - scores[:, 1:]
 
 

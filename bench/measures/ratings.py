@@ -38,7 +38,7 @@ class Ratings(MeasureFamily[NoOptions]):
     )
 
     def measure(self, run: MeasuredRun, found: Findings) -> None:
-        test = testable(run.request, run.test)
+        test = testable(run.request, run.test, run.seen, run.masked)
         predicts = run.explicit and len(test)
         rated = rating_measures(run.unlearned, run.retained, test) if predicts else {}
         why = "all training ratings are equal" if rated else "no ratings were predicted"

@@ -49,14 +49,17 @@ class Ranking(MeasureFamily[NoOptions]):
     )  # fmt: skip
 
     def measure(self, run: MeasuredRun, found: Findings) -> None:
-        utility = Utility(run.request, run.test, run.seed, run.options)
+        utility = Utility(run.request, run.test, run.seed, run.options, run.seen, run.masked)
         utility.measure(run.unlearned, found)
         found.counts |= utility.counts
 
 
-def testable(request: Request, test: Interactions) -> Interactions:
-    """The test pairs whose user has training pairs, and whose user and item are not forgotten."""
-    return test.take(~_forgotten(request, test) & (request.train.user_degrees[test.users] > 0))
+def testable(
+    request: Request, test: Interactions, seen: Interactions, masked: Interactions
+) -> Interactions:
+    """The test pairs whose user is known, that are not masked, and not of a forgotten id."""
+    known = (seen.user_degrees[test.users] > 0) & (masked.find(test.users, test.items) < 0)
+    return test.take(known & ~_forgotten(request, test))
 
 
 def _forgotten(request: Request, test: Interactions) -> Mask:
@@ -66,19 +69,27 @@ def _forgotten(request: Request, test: Interactions) -> Mask:
 class Utility:
     """The candidates, masks and negatives of one request: the same for every method.
 
-    All of D is masked. Test pairs are left out, and counted, if their user or item was forgotten
-    whole, or their user has no training pairs. A test item without training pairs stays in.
+    By default all of D is masked. Test pairs are left out, and counted, if their user or item was
+    forgotten whole, or their user has no training pairs. A test item without training pairs stays.
     Means are over users; with several test items, a user's sampled measures are the mean over
     them, each ranked against the same 99 negatives.
     """
 
     def __init__(
-        self, request: Request, test: Interactions, seed: int, options: MeasureOptions
+        self,
+        request: Request,
+        test: Interactions,
+        seed: int,
+        options: MeasureOptions,
+        seen: Interactions | None = None,
+        masked: Interactions | None = None,
     ) -> None:
         train = self._train = request.train
+        seen = train if seen is None else seen
+        self._masked = seen if masked is None else masked
         gone = _forgotten(request, test)
-        cold = train.user_degrees[test.users] == 0
-        self.test = testable(request, test)
+        cold = seen.user_degrees[test.users] == 0
+        self.test = testable(request, test, seen, self._masked)
         eligible = np.flatnonzero(self.test.user_degrees)
         self._users = affordable(eligible, train.n_items, options.max_scores, seed)
         self._ranked = self.test.take(self.test.of_users(self._users))
@@ -88,21 +99,23 @@ class Utility:
             "test_cold_users": int((cold & ~gone).sum()),
             "test_cold_items": int((train.item_degrees[self.test.items] == 0).sum()),
         }
+        if repeated := int((~gone & ~cold).sum()) - len(self.test):
+            self.counts["test_masked"] = repeated
         if len(self._users) < len(eligible):
             self.counts["users_sampled"] = len(self._users)
-        free = train.n_items - (train.user_degrees + test.user_degrees)[self._users]
+        free = train.n_items - (seen.user_degrees + test.user_degrees)[self._users]
         self._short = int((free < SAMPLED_NEGATIVES).sum())
         self._negatives = (
             None
             if self._short
-            else distinct_negatives(self._users, train, test, SAMPLED_NEGATIVES, seed)
+            else distinct_negatives(self._users, seen, test, SAMPLED_NEGATIVES, seed)
         )
 
     def measure(self, fitted: Fitted, found: Findings) -> None:
         if not len(self._users):
             found.leave_empty((one.name for one in Ranking.measures), "no test pairs are left")
             return
-        full, sampled = rank(fitted, self._ranked, self._train, self._negatives)
+        full, sampled = rank(fitted, self._ranked, self._masked, self._negatives)
         sizes = full.sizes
         for k in KS:
             ndcg = full.by_user(full.gain(k)) / ideal_gains(k)[np.minimum(sizes, k)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from bench.core.arrays import Array, Arrays, Floats, Ints, frozen
 from bench.core.errors import NumericalError, Unsupported
+from bench.data.histories import Histories, HistoryKind
 
 #: The most scores held at once.
 SCORES_PER_CHUNK = 1 << 21
@@ -26,6 +27,8 @@ class Fitted(ABC):
     #: What happened while this state was made (iterations, shards retrained), as JSON values.
     #: `slowest_shard_seconds` and `all_shards_seconds` give the measure `parallel_seconds`.
     notes: Mapping[str, Any] = MappingProxyType({})
+    #: How it reads a history. If it does, it answers `scores_given` and not `scores`.
+    history: HistoryKind = None
 
     @property
     @abstractmethod
@@ -77,6 +80,37 @@ class Fitted(ABC):
         for chunk, scores in self.score_chunks(users):
             result[chunk] = scores.mean(axis=1, dtype=np.float64)
         return result
+
+    def centred_scores(self, users: Ints, items: Ints) -> Floats:
+        """Each pair's score less the mean score over the catalogue that goes with it."""
+        distinct, row = np.unique(users, return_inverse=True)
+        return self.pair_scores(users, items) - self.mean_scores(distinct)[row]
+
+    def rival_scores(self, users: Ints, items: Ints) -> Floats:
+        """Scores of the shape of `items`, (pairs, 1 + k): each pair's item, then its rivals."""
+        return self.pair_scores(np.repeat(users, items.shape[1]), items.ravel()).reshape(
+            items.shape
+        )
+
+    def scores_given(self, histories: Histories) -> Floats:
+        """Scores of shape (histories, items). A state with a row per user ignores the items."""
+        if (histories.users < 0).any():
+            raise Unsupported("it has a vector for each known user, and none for a new session")
+        return self.scores(histories.users)
+
+    def candidates_given(self, histories: Histories, items: Ints) -> tuple[Floats, Floats]:
+        """In float64, each history's scores of its row of `items`, and its mean score."""
+        scores, means = np.empty(items.shape), np.empty(len(items))
+        step = max(1, SCORES_PER_CHUNK // self.shape[1])
+        for at in (slice(start, start + step) for start in range(0, len(items), step)):
+            whole = self.scores_given(histories.take(at))
+            scores[at] = np.take_along_axis(whole, items[at], axis=1)
+            means[at] = whole.mean(axis=1, dtype=np.float64)
+        return scores, means
+
+    def space_given(self, history: Histories) -> tuple[Floats, Floats]:
+        """One history's vector, and the item vectors that go with it."""
+        raise Unsupported("it has no vectors of histories and items in one space")
 
     def vectors(self) -> tuple[Floats, Floats]:
         """User and item vectors in one space, of shapes (users, d) and (items, d)."""

@@ -10,6 +10,7 @@ import numpy as np
 from bench.core.arrays import Arrays, Floats, Ints, Mask
 from bench.core.errors import Unsupported
 from bench.core.plugin import OptionsT, Plugin
+from bench.data.histories import HistoryKind
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted
@@ -45,6 +46,10 @@ class Model(Plugin[OptionsT], ABC):
     can_train: ClassVar[bool] = True
     #: Whether several fits may run in threads at once, with the same bits as one by one.
     concurrent: ClassVar[bool] = False
+    #: How its states read a history. A model that reads one has no user table.
+    history: ClassVar[HistoryKind] = None
+    #: What to do if it does not fit in memory.
+    memory_advice: ClassVar[str] = "Use shorter vectors, fewer shards or less data."
     #: What random draws are keyed on: row numbers, or raw ids. Set it with `drawing`.
     draws: str = "rows"
     #: Set by a model that honours `draws="ids"`: it keys every draw on `subjects`, and users and
@@ -73,6 +78,10 @@ class Model(Plugin[OptionsT], ABC):
     def memory(self, train: Interactions) -> int:
         """Roughly how many bytes one fitted state takes; 0 if unknown."""
         return 0
+
+    def has_twin(self, train: Interactions) -> bool:
+        """False if it draws from a stream of random numbers, which any deletion would shift."""
+        return True
 
     def reseeded(self, seed: int) -> Self:
         return type(self)(self.options, seed, self.device).drawing(self.draws)
@@ -130,7 +139,8 @@ class IterativeModel(Model[OptionsT]):
     """A model that descends a loss in epochs, from hashed initial parameters.
 
     Its parameters θ are one flat float32 vector: the user table, then the item table, both
-    `dim` wide, then whatever else it has. The defaults suit matrix factorisation.
+    `dim` wide, then whatever else it has. A model that reads a history has a user table of no
+    rows. The defaults suit matrix factorisation.
     """
 
     @property
@@ -175,8 +185,9 @@ class IterativeModel(Model[OptionsT]):
 
     def tables(self, theta: Floats, data: Interactions) -> tuple[Floats, Floats]:
         """Views of the user and item tables in θ, or in any vector laid out like it."""
-        rows = theta[: (data.n_users + data.n_items) * self.dim].reshape(-1, self.dim)
-        return rows[: data.n_users], rows[data.n_users :]
+        n_users = 0 if self.history else data.n_users
+        rows = theta[: (n_users + data.n_items) * self.dim].reshape(-1, self.dim)
+        return rows[:n_users], rows[n_users:]
 
     def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
         """The state with these users back at their initial rows."""

@@ -81,6 +81,13 @@ class Objective(ABC):
         `label` softens what the pairs say: at 0.5 a positive and its negative are equally good.
         """
 
+    def removal_gradient(self, theta: Floats, terms: Terms) -> Floats:
+        """The gradient that the loss loses when these terms' pairs are deleted.
+
+        That is their own gradient, unless the user's other terms change too, as in a sequence.
+        """
+        return self.gradient(theta, terms)
+
     def shared_gradient(self, theta: Floats) -> Floats | None:
         """The gradient of any part of the loss that belongs to no pair, such as WMF's zeros."""
         return None

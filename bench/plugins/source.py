@@ -14,7 +14,11 @@ from bench.plugins.files import FILE_MODULES, own_files
 _BENCH = Path(bench.__file__).parent
 _FITTING = (
     "core/*.py",
+    "data/compaction.py",
+    "data/events.py",
+    "data/histories.py",
     "data/interactions.py",
+    "data/repeats.py",
     "kernels/*.py",
     "models/**/*.py",
     "unlearning/*.py",

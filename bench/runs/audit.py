@@ -1,6 +1,5 @@
 """The independent models of the per-example audit. Each one's scores are cached on their own."""
 
-import inspect
 from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -14,6 +13,7 @@ from bench.measures import lira
 from bench.measures.family import AuditScores
 from bench.measures.gaps import centred
 from bench.models.fitted import Fitted, require_finite
+from bench.models.given import given
 from bench.runs.cache import ModelCache, fit_identity, identity_of
 from bench.runs.scenario import Scenario
 from bench.unlearning.method import Method
@@ -68,6 +68,7 @@ class AuditModels:
 
     def _make(self, side: Side, method: Method[Any]) -> tuple[Arrays, dict[str, Any]]:
         state = self._unlearned(method) if side == "inside" else self._retrained(method)
+        state = given(state, self._scenario.inputs)
         scores = {kind: centred(state, pairs) for kind, pairs in self._examples.items()}
         require_finite("A model of the audit", *scores.values())
         return scores, {}
@@ -106,7 +107,7 @@ class AuditModels:
     def _scored(self) -> str:
         """A digest of which scores are stored."""
         examples = [pairs.digest for pairs in self._examples.values()]
-        return hashing.digest(self._scenario.digest, examples, inspect.getsource(centred))
+        return hashing.digest(self._scenario.digest, examples)
 
 
 def _noisy(method: Method[Any]) -> bool:

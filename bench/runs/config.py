@@ -47,6 +47,7 @@ class Settings:
     threads: int | None = option(None, "threads per job; else all cores", at_least=1, at_most=1024)
     timeout: float | None = option(None, "seconds after which a job fails", above=0)
     plugins: tuple[str, ...] = option((), "Python files that define plugins")
+    baselines: bool = option(True, "also run `original` and Retrain on every request")
     data_dir: str | None = option(None, "else $BENCH_DATA_DIR, else in the user's cache folder")
     cache_dir: str | None = option(None, "else $BENCH_CACHE_DIR, else in the user's cache folder")
 
@@ -110,6 +111,9 @@ class Config:
             name: self._options(name, overrides if kind == "model" else {})
             for kind, name in (*names.items(), (MEASURES, MEASURES), *added)
         }
+        if choices.tuned and (preset := tuned_options(None, model, names["dataset"])):
+            own = self._given.get(canonical(model), {})
+            options[model] = self._options(model, preset | own | overrides)
         if choices.tuned and (preset := tuned_options(names["method"], model, names["dataset"])):
             own = self._given.get(canonical(names["method"]), {})
             options[names["method"]] = self._options(names["method"], preset | own)

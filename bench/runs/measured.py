@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+import numpy as np
+
 from bench.core import hashing
 from bench.core.errors import Unsupported
+from bench.data.events import joined
 from bench.measures.family import AuditScores, MeasuredRun, Timings
 from bench.models.fitted import Fitted
+from bench.models.given import given
 from bench.runs import clock
 from bench.runs.audit import AuditModels, with_seed
+from bench.runs.plan import NO_TWIN
 from bench.runs.scenario import Scenario
 from bench.runs.serving import Serving
 from bench.runs.spec import RunSpec
@@ -25,24 +30,35 @@ class RunInProgress(MeasuredRun):
         self._method, self._cache = serving.method, serving.cache
         self.request, self.retained, self.test = scenario.request, scenario.retained, scenario.test
         self.selection, self.options = scenario.selection, scenario.options
-        self.original, self.unlearned = serving.original, unlearned
+        self.original, self.unlearned = map(self._given, (serving.original, unlearned))
+        model, sessions = self._method.model, scenario.selection.split.sessions
+        self.fit_seconds = serving.fit_seconds if model.can_train else None
+        self.seen = scenario.train
+        if model.history and sessions is not None:
+            self.seen = joined(scenario.train, sessions)[0]
+        masks = (
+            scenario.data.masks_seen if self.options.mask_seen is None else self.options.mask_seen
+        )
+        self.masked = self.seen if masks else self.seen.take(np.arange(0))
         self.seed, self.audit, self.explicit = spec.seed, spec.audit, self._method.model.explicit
         self.anonymous = scenario.names_people and not self.options.name_users
 
     def twin(self) -> Fitted:
         self._require_training()
+        if not self._method.model.has_twin(self.retained):
+            raise Unsupported(NO_TWIN)
         return self._twin
 
     def reseeded(self) -> Fitted:
         self._require_training()
         other = with_seed(self._method, hashing.other_seed(self.seed, "reseed"))
-        return self._cache.untimed.fit(other, self.retained, self.retained).fitted
+        return self._given(self._cache.untimed.fit(other, self.retained, self.retained).fitted)
 
     def shadows(self) -> Iterator[Fitted]:
         self._require_training()
         for number in range(self.options.shadows):
             shadow = with_seed(self._method, hashing.other_seed(self.seed, "shadow", number))
-            yield self._cache.untimed.fit(shadow, self.retained, self.retained).fitted
+            yield self._given(self._cache.untimed.fit(shadow, self.retained, self.retained).fitted)
 
     def audit_scores(self) -> dict[str, AuditScores]:
         self._require_training()
@@ -57,8 +73,13 @@ class RunInProgress(MeasuredRun):
     @cached_property
     def _twin(self) -> Fitted:
         if type(self._method).fit is Method.fit and self._scenario is self._serving.scenario:
-            return self._serving.retrain(self.retained).fitted
-        return self._cache.fit(self._method, self.retained, self._scenario.train).fitted
+            return self._given(self._serving.retrain(self.retained).fitted)
+        return self._given(
+            self._cache.fit(self._method, self.retained, self._scenario.train).fitted
+        )
+
+    def _given(self, state: Fitted) -> Fitted:
+        return given(state, self._scenario.inputs)
 
     def _require_training(self) -> None:
         if not self._method.model.can_train:

@@ -1,6 +1,7 @@
 """A whole sweep, checked before its first job."""
 
 import traceback
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -13,7 +14,7 @@ from bench.data.interactions import Interactions
 from bench.plugins.registry import BrokenPlugin
 from bench.plugins.source import run_code
 from bench.runs import clock
-from bench.runs.config import Config, device_kind
+from bench.runs.config import Config, device_kind, settings_of
 from bench.runs.presets import tuned_options
 from bench.runs.record import Record
 from bench.runs.scenario import Scenario, Workbench, scenario_keys
@@ -24,6 +25,7 @@ from bench.unlearning.method import EditingMethod, Method
 _ALL = ("original", "retrain", "reseed")
 #: The rows that every scenario gets unasked, by audit.
 BASELINES = {"basic": _ALL[:2], "full": _ALL, "lira": _ALL}
+NO_TWIN = "the model draws from PyTorch's own generator, as plain dropout does, so it has no twin"
 NOT_RUN = "The run has not finished."
 
 
@@ -40,7 +42,6 @@ def plan_sweep(
     configs: Sequence[Mapping[str, Any]],
     workbench: Workbench,
     local: bool = True,
-    baselines: bool = True,
 ) -> Plan:
     """Equal runs once, those that share data next to each other. Bad input raises here.
 
@@ -49,7 +50,7 @@ def plan_sweep(
     checked = [Config(config, workbench.registry) for config in configs]
     for config in checked:  # Every name and option, before any data is read.
         config.spec("leave_one")
-    plan, splits = Plan(), {}
+    plan, splits, baselines = Plan(), {}, settings_of([dict(configs[0])]).baselines
     specs: dict[str, RunSpec] = {}
     for config in checked:
         name, options = config.dataset()
@@ -117,6 +118,8 @@ def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
             if workbench.registry.find(method.own_model) != workbench.registry.find(spec.model):
                 raise LookupError(f"its own_model {method.own_model!r} does not exist")
         require_runnable(method, scenario.train, local)
+        if not method.model.has_twin(scenario.train):
+            warnings.warn(f"{spec.model}: {NO_TWIN}. audit=lira still works.", stacklevel=1)
     except Unsupported as reason:
         return replace(record, status="skipped", reason=str(reason))
     except (Exception, SystemExit) as error:
@@ -182,5 +185,5 @@ def require_runnable(method: Method[Any], train: Interactions, here: bool) -> No
     if here and (need := method.memory(train)) > (limit := clock.memory_limit()):
         raise InputError(
             f"{method.name} on {model.name} needs about {need / 1e9:.1f} GB for this data, and "
-            f"the machine has {limit / 1e9:.1f} GB. Use shorter vectors, fewer shards or less data."
+            f"the machine has {limit / 1e9:.1f} GB. {model.memory_advice}"
         )

@@ -1,4 +1,4 @@
-"""The settings that `tuned=true` picks: one file per method, model and data set."""
+"""The settings that `tuned=true` picks: a file per model and data set, and one per method too."""
 
 from functools import cache
 from importlib import resources
@@ -13,19 +13,24 @@ from bench.core.options import canonical
 _parsed = cache(yaml.safe_load)
 
 
-def preset_path(method: str, model: str, dataset: str) -> Path:
+def preset_path(method: str | None, model: str, dataset: str) -> Path:
     """Where the current folder keeps this preset. The shipped ones lie alike under `conf/`."""
     data = canonical(dataset).replace("_", "-")
+    if method is None:
+        return Path("tuned", canonical(model), f"{data}.yaml")
     return Path("tuned", canonical(method), f"{canonical(model)}-{data}.yaml")
 
 
-def tuned_options(method: str, model: str, dataset: str) -> dict[str, Any] | None:
-    """The method's options from the current folder's preset, else the shipped one, else None."""
-    path = preset_path(method, model, dataset)
+def tuned_options(method: str | None, model: str, dataset: str) -> dict[str, Any] | None:
+    """The method's options, or without a method the model's own. None if there is no preset.
+
+    The current folder's preset comes before the shipped one.
+    """
+    path, section = preset_path(method, model, dataset), method or model
     for file in (path, resources.files("bench.conf").joinpath(*path.parts)):
         if file.is_file():
             try:
-                return dict(_parsed(file.read_bytes())[method])
+                return dict(_parsed(file.read_bytes())[section])
             except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
-                raise InputError(f"{file} must give options under `{method}:`. {error}") from error
+                raise InputError(f"{file} must give options under `{section}:`. {error}") from error
     return None

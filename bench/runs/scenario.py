@@ -12,6 +12,7 @@ from bench.core.errors import InputError, unknown
 from bench.core.hashing import digest
 from bench.core.options import build
 from bench.data.dataset import Data, Folders
+from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.data.lookup import id_texts
 from bench.data.request import Request, Selection
@@ -52,9 +53,16 @@ class Scenario:
         return self.request.retained()
 
     @cached_property
+    def inputs(self) -> Inputs:
+        """The histories that all of its models are given."""
+        return Inputs(self.retained, self.train, self.selection.split.sessions)
+
+    @cached_property
     def digest(self) -> str:
         chosen = (np.asarray(a, np.int64) for a in (self.selection.positions, self.selection.units))
-        return digest(self.train.digest, self.test.digest, *chosen)
+        sessions = self.selection.split.sessions
+        more = () if sessions is None else [sessions.digest]
+        return digest(self.train.digest, self.test.digest, *chosen, *more)
 
     def queue(self, requests: int) -> Iterator[tuple[Request, Interactions]]:
         """Each request with the data that it retains."""

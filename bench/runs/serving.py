@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from bench.core.hashing import digest
+from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.data.remaining import Remaining
 from bench.data.request import Request
 from bench.measures.family import Timings
 from bench.models.fitted import Fitted
+from bench.models.given import given
 from bench.runs import clock
 from bench.runs.cache import ModelCache, Trained
 from bench.runs.load import LoadMeter
@@ -47,7 +49,7 @@ class Serving:
         """Serve a queue of `count` requests, and give the state at a few points and at the end."""
         scenario = self.scenario
         trained = self.cache.fit(self.method, scenario.train, scenario.train)
-        self._fit_seconds, self.original = trained.seconds, trained.fitted
+        self.fit_seconds, self.original = trained.seconds, trained.fitted
         state, untouched = self.original, self._inputs()
         points = {-(-count * point // _QUEUE_POINTS) for point in range(1, _QUEUE_POINTS + 1)}
         for served, (request, retained) in enumerate(scenario.queue(count), 1):
@@ -86,7 +88,6 @@ class Serving:
         serves, trains = self.method.role != "original", self.method.model.can_train
         unlearn = statistics.fmean(value for value in self.seconds if value is not None)
         return Timings(
-            fit=self._fit_seconds if trains else None,
             unlearn=unlearn if serves else None,
             serve=self._serve_seconds() if serves else None,
             retrain=self._retrain_seconds(unlearn) if trains else None,
@@ -131,7 +132,7 @@ class Serving:
                 state = self.method.unlearn(before, asked, retained)
             else:
                 _ = retained.users
-            state.user_scores(user)
+            given(state, Inputs(retained)).user_scores(user)
             retained.items_of(user)
             # The next request starts by rebuilding the indexes, if the method read all pairs.
             retained.without(request.positions[:0])

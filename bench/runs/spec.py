@@ -9,7 +9,17 @@ from bench.core import hashing
 #: At that value they are no part of a run's digest, so an old folder's runs keep their identity.
 _ADDED_KEYS = {"draws": "rows", "tuned": False}
 _ADDED_OPTIONS: dict[str, dict[str, Any]] = {
-    "measures": {"models": 16, "noise_ratio": True, "name_users": False, "only": []},
+    "measures": {
+        "models": 16,
+        "noise_ratio": True,
+        "name_users": False,
+        "only": [],
+        "mask_seen": None,
+    },
+    "file": {"ordered": False},
+    "synthetic": {"ordered": False},
+    "ubpr": {"retries": 8},
+    "ubpr_paper": {"retries": 0},
     "svd": {"unrated": "mean"},
 }
 

@@ -38,18 +38,16 @@ def run_sweep(
     executor: Executor | None = None,
     out: Path | None = None,
     observer: Observer | None = None,
-    baselines: bool = True,
 ) -> list[Record]:
     """Check the whole sweep, run what is missing, and return each run's record in plan order.
 
     Args:
-        configs: One flat mapping of keys to values per run.
+        configs: One flat mapping of keys to values per run. Baselines are added to them.
         workbench: Finds the plugins and loads the data. Calls that share one reuse its data.
         executor: Where the runs are done; by default in this process, with `workbench`.
         out: The sweep's folder. Runs that have a good record in it are not repeated. Without
             one, no record is written.
         observer: Follows the progress.
-        baselines: Whether each request also gets the rows of `original` and Retrain.
 
     Raises:
         InputError: If a config is wrong. Nothing has been run or written then. A run that fails
@@ -59,7 +57,7 @@ def run_sweep(
     observer = observer or Observer()
     if out is not None:
         require_folder("out", out)
-    plan = plan_sweep(configs, workbench, executor.local, baselines)
+    plan = plan_sweep(configs, workbench, executor.local)
     for line in plan.notes:
         observer.note(line)
     store, missing = None if out is None else Store(out), plan.runs

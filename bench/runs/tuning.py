@@ -172,9 +172,9 @@ class _Sweeps:
     ) -> list[Record]:
         section = canonical(self._configs[0]["method"])
         keys = {f"{section}.{name}": value for name, value in options.items()}
-        keys |= {"audit": audit, "measures.only": measures}
+        keys |= {"audit": audit, "measures.only": measures, "baselines": baselines}
         configs = [{**config, **keys} for config in self._configs]
-        return run_sweep(configs, self._workbench, self._executor, baselines=baselines)
+        return run_sweep(configs, self._workbench, self._executor)
 
 
 def _case(run: Record) -> str:

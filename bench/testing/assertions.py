@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from bench.core.arrays import Arrays, Floats
 from bench.core.hashing import digest
 from bench.core.storage import load_arrays, save_arrays
 from bench.data.dataset import Folders
+from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.models.fitted import Fitted
+from bench.models.given import given
 from bench.plugins.registry import Registry
 
 _DATA_ARRAYS = (
@@ -31,7 +34,13 @@ def generated_pairs() -> Interactions:
 
 
 def all_scores(state: Fitted) -> Floats:
-    return state.scores(np.arange(state.shape[0]))
+    """A model that reads histories is given those of `generated_pairs`."""
+    return given(state, _histories()).scores(np.arange(state.shape[0]))
+
+
+@cache
+def _histories() -> Inputs:
+    return Inputs(generated_pairs())
 
 
 def require(holds: Any, problem: str) -> None:
@@ -49,6 +58,7 @@ def require_same(a: Fitted, b: Fitted, problem: str) -> None:
 
 def require_sound_scores(state: Fitted, train: Interactions, when: str) -> None:
     """Scores are finite and of the full shape, and all ways to ask for them agree."""
+    state = given(state, _histories())
     scores, shape = all_scores(state), (train.n_users, train.n_items)
     require(scores.shape == shape, f"scores have the shape {scores.shape}, not {shape}, {when}")
     require(np.isfinite(scores).all(), f"scores are not finite {when}")

@@ -129,7 +129,7 @@ def rows_without_data(subject: ModelSubject) -> None:
     left = train.without(np.union1d(train.of_users(users), train.of_items(items)))
     state = model.fit(left)
     require_sound_scores(state, left, "when some users and items have no pairs")
-    if isinstance(model, IterativeModel):
+    if isinstance(model, IterativeModel) and not model.history:
         rows = model.tables(model.parameters(state), left)[0][users]
         kept = np.array_equal(rows, model.initial_users(users))
         require(kept, "a user without pairs does not keep the row from initial_users")

@@ -75,6 +75,13 @@ class Method(Plugin[OptionsT], ABC):
             raise Unsupported(f"{self.name} needs a model trained in epochs, not {self.model.name}")
         return self.model
 
+    def require_user_table(self) -> None:
+        """For `check`, in a method that works on the users' vectors."""
+        if self.model.history:
+            raise Unsupported(
+                f"{self.name} needs a vector per user, and {self.model.name} has none"
+            )
+
     def check(self, train: Interactions) -> None:
         """Called before any job. Raise `Unsupported` to skip, `InputError` for a bad option."""
 
@@ -166,7 +173,8 @@ class EditingMethod(Method[EditOptionsT]):
             return fitted
         edited = self.edit(fitted, request, retained)
         advice = self.step_advice.replace("{name}", self.name)
-        if not self.options.reset_empty_users or not len(users := request.emptied_users):
+        resets = self.options.reset_empty_users and not self.model.history
+        if not resets or not len(users := request.emptied_users):
             require_sound_edit(fitted, edited, request.pairs, advice)
             return edited
         reset = self.iterative.reset_users(edited, users, retained)

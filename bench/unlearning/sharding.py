@@ -12,6 +12,7 @@ import numpy as np
 from bench.core.arrays import Arrays, Floats, Ints, Mask, prefixed, under
 from bench.core.errors import InputError
 from bench.data.compaction import Compaction, renumbering
+from bench.data.histories import Histories
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
@@ -184,11 +185,15 @@ def restore_shards(model: Model[Any], arrays: Arrays) -> list[Shard]:
 
 
 class Ensemble(Fitted):
-    """The mean of the weighted scores of the shards that saw the user; 0 if none did."""
+    """The mean of the weighted scores of the shards that saw the user; 0 if none did.
+
+    Shards that score a history need not have seen its user, so all that have pairs vote.
+    """
 
     def __init__(self, shards: Sequence[Shard], weights: Floats | None = None) -> None:
         self.shards = tuple(shards)
         self.weights = np.ones(len(shards), np.float32) if weights is None else weights
+        self.history = shards[0].fitted.history
 
     @cached_property
     def _n_users(self) -> int:
@@ -217,6 +222,29 @@ class Ensemble(Fitted):
         return self._vote(
             users, np.zeros(len(users)), lambda model, rows, _: model.mean_scores(rows)
         )
+
+    def scores_given(self, histories: Histories) -> Floats:
+        if self.history is None:
+            return super().scores_given(histories)
+        result = np.zeros((len(histories), self.shape[1]), np.float32)
+        for model, share in self._shares():
+            result += share * model.scores_given(histories)
+        return result
+
+    def candidates_given(self, histories: Histories, items: Ints) -> tuple[Floats, Floats]:
+        if self.history is None:
+            return super().candidates_given(histories, items)
+        scores, means = np.zeros(items.shape), np.zeros(len(items))
+        for model, share in self._shares():
+            own_scores, own_means = model.candidates_given(histories, items)
+            scores, means = scores + share * own_scores, means + share * own_means
+        return scores, means
+
+    def _shares(self) -> list[tuple[Fitted, float]]:
+        voters = [
+            (s.fitted, w) for s, w in zip(self.shards, self.weights, strict=True) if s.votes.any()
+        ]
+        return [(model, float(weight) / len(voters)) for model, weight in voters]
 
     def space_of(self, user: int) -> tuple[Floats, Floats]:
         """The spaces of the shards that have a row for the user, side by side."""

@@ -69,6 +69,7 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
     Options = RecEraserOptions
 
     def check(self, train: Interactions) -> None:
+        self.require_user_table()
         _ = self.iterative
         check_shards("receraser.shards", self.options.shards, self.options.unit, train)
 

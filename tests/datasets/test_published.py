@@ -10,10 +10,20 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+import bench
 from bench.core.errors import InputError
 from bench.data.dataset import Folders
+from bench.data.events import Events
+from bench.data.splits import Given
+from bench.datasets import lightgcn_splits, sequences
 from bench.datasets.jester import Jester
-from bench.datasets.movielens import FoldOptions, MovieLens1M, MovieLens100K
+from bench.datasets.movielens import (
+    FoldOptions,
+    MovieLens1M,
+    MovieLens10M,
+    MovieLens20M,
+    MovieLens100K,
+)
 from bench.datasets.pinterest import Pinterest
 from bench.datasets.receraser_split import RecEraserSplit
 
@@ -39,6 +49,17 @@ FILES = {
     "pinterest-20.train.rating": b"0\t0\t1\t0\n0\t0\t1\t0\n1\t1\t1\t0\n",
     "pinterest-20.test.rating": b"0\t1\t1\t0\n",
     "jester-data-1.xls": xls([[2, 0, 99, -7.5], [1, 99, 2.25, 99]]),
+}
+GIVEN = (lightgcn_splits.Gowalla, lightgcn_splits.Yelp2018, lightgcn_splits.AmazonBook)
+ORDERED = (sequences.AmazonBeauty, sequences.AmazonToys, sequences.AmazonSports, sequences.LastFM)
+FILES |= {
+    "ratings.csv": b"userId,movieId,rating,timestamp\r\n"
+    b"1,10,3.5,978300000\r\n2,20,4.0,978300001\r\n",
+    "movies.csv": b"movieId,title,genres\r\n"
+    b'10,"One, The (1990)",Drama|War\r\n20,Two (1991),Drama\r\n',
+    "ml-1m.txt": b"1 2\n1 1\n2 1\n2 3\n",
+    **{kind.remotes[0].filename: b"1 3 1 2\n2 2 4 1\n" for kind in ORDERED},
+    **{kind.remotes[1].filename: b'{"1": [7, 7, 8], "3": [8], "9": [5]}' for kind in ORDERED},
 }
 
 
@@ -72,9 +93,9 @@ def server(tmp_path, monkeypatch):
         url = f"http://127.0.0.1:{httpd.server_port}/{remote.filename}"
         return replace(remote, url=url, checksum=checksum)
 
-    for kind in (MovieLens1M, MovieLens100K, Jester):
+    for kind in (MovieLens1M, MovieLens10M, MovieLens20M, MovieLens100K, Jester):
         monkeypatch.setattr(kind, "remote", local(kind.remote))
-    for kind in (RecEraserSplit, Pinterest):
+    for kind in (RecEraserSplit, Pinterest, *GIVEN, *ORDERED, sequences.MovieLensSASRec):
         monkeypatch.setattr(kind, "remotes", tuple(map(local, kind.remotes)))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
@@ -85,7 +106,17 @@ def server(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("kind", "pairs", "tested"),
-    [(MovieLens1M, 3, None), (MovieLens100K, 10, None), (RecEraserSplit, 6, 2), (Pinterest, 3, 1)],
+    [
+        (MovieLens1M, 3, None),
+        (MovieLens100K, 10, None),
+        (RecEraserSplit, 6, 2),
+        (Pinterest, 3, 1),
+        (MovieLens10M, 3, None),
+        (MovieLens20M, 2, None),
+        (sequences.MovieLensSASRec, 4, None),
+        *((kind, 6, 2) for kind in GIVEN),
+        *((kind, 6, None) for kind in ORDERED),
+    ],
 )
 def test_downloaded_once(server, folders, kind, pairs, tested):
     data = kind().load(folders)
@@ -95,6 +126,17 @@ def test_downloaded_once(server, folders, kind, pairs, tested):
     server.asked.clear()
     assert kind().load(folders).digest == data.digest
     assert not server.asked
+
+
+def test_an_ordered_data_set_tests_on_the_last_item_and_has_attributes(folders):
+    data = sequences.LastFM().load(folders)
+    pairs = data.interactions
+    assert data.default_split == "leave_last"
+    assert pairs.times.tolist() == [1, 2, 0, 5, 3, 4]
+    assert {name: rows.tolist() for name, rows in data.categories.items()} == {
+        "7": [0],
+        "8": [0, 2],
+    }
 
 
 def test_genres_and_folds(folders):
@@ -157,8 +199,20 @@ def test_a_part_of_pinterest_is_used_and_labelled(server, folders):
         (MovieLens100K, "ml-100k", 100_000),
         (RecEraserSplit, "ml-1m-receraser", 920_193),
         (Jester, "jester", 1_810_455),
+        (GIVEN[0], "gowalla", 1_027_370),
+        (sequences.AmazonBeauty, "amazon-beauty", 198_502),
+        (sequences.LastFM, "lastfm", 52_551),
+        (sequences.MovieLensSASRec, "ml-1m-sasrec", 999_611),
     ],
 )
 def test_real_data_is_as_published(real_data, tmp_path, kind, entry, pairs):
     data = kind().load(Folders(real_data(entry), tmp_path))
     assert (len(data.interactions), data.label) == (pairs, "")
+
+
+def test_diginetica_is_read_as_events_with_new_test_sessions(real_data, tmp_path):
+    folder = real_data("formats/diginetica-test.txt") / "formats"
+    train, test = (folder / f"diginetica-{part}.txt" for part in ("train", "test"))
+    split = Given().split(bench.load_data(train, test_path=test, ordered=True), 0)
+    events = [len(Events.of(part)) for part in (split.train, split.sessions)]
+    assert (*events, len(split.test)) == (906_140, 76_821 - 15_963, 15_963)

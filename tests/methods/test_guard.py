@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +18,7 @@ from bench.unlearning.guard import require_sound_edit
 @pytest.mark.parametrize(
     ("name", "options", "advice"),
     [
-        ("ubpr", {"step": 1e4}, "ubpr.damping"),
+        ("ubpr", {"step": 1e4, "retries": 0}, "ubpr.damping"),
         ("ubpr_paper", {"step": 1e4, "gauss_newton": True}, "ubpr_paper.damping"),
         ("ifru", {"step": 1e4}, "ifru.damping"),
         ("scif", {"step": 1e4}, "scif.damping"),
@@ -93,3 +94,31 @@ def test_a_sound_patch_is_checked_without_a_pass_over_the_tables():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50_000
+
+
+def test_ubpr_raises_a_damping_that_is_too_weak_for_tiny_data():
+    log = [
+        "a1",
+        "a2",
+        "a3",
+        "a4",
+        "b5",
+        "b6",
+        "b1",
+        "b7",
+        "c8",
+        "c9",
+        "c10",
+        "c5",
+        "d11",
+        "d12",
+        "d2",
+        "d13",
+    ]
+    frame = pd.DataFrame({"user": [pair[0] for pair in log], "item": [pair[1:] for pair in log]})
+    with pytest.raises(bench.NumericalError):
+        bench.fit(frame, ubpr={"retries": 0}).unlearn(pairs=[("a", "1")])
+    before = bench.fit(frame)
+    after = before.unlearn(pairs=[("a", "1")])
+    assert after.fitted.notes["damping_raised_to"] > before.method.options.damping
+    assert after.score([("a", "1")]) < before.score([("a", "1")])

@@ -10,8 +10,9 @@ from bench.models.fitted import Factors
 from bench.plugins.registry import Registry
 from bench.testing import MODEL_CHECKS, ModelSubject, check_model, models
 
+SHORT = {name: {"dim": 16, "epochs": 4, "batches": 4} for name in ("sasrec", "gru4rec", "neumf")}
 VARIANTS = [
-    *((entry.name, {}) for entry in Registry().entries("model")),
+    *((entry.name, SHORT.get(entry.name, {})) for entry in Registry().entries("model")),
     ("bpr", {"dim": 11, "fixed_negatives": True}),
     ("svd", {"feedback": "explicit"}),
 ]
@@ -19,7 +20,7 @@ VARIANTS = [
 
 @pytest.mark.parametrize(("name", "options"), VARIANTS, ids=str)
 def test_every_model_conforms(name, options):
-    if name not in ("bpr", "wmf", "svd"):
+    if name not in ("bpr", "wmf", "svd", "ease", "item_knn"):
         pytest.importorskip("torch")
     check_model(name, options=options)
 

@@ -1,6 +1,7 @@
 """What all studies share, and the claims of the UBPR study and the leaderboard."""
 
 import csv
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +13,7 @@ from bench.report.groups import scenes_of
 from bench.runs.config import Config
 from bench.runs.record import Record
 from bench.runs.spec import RunSpec
-from bench.studies import leaderboard, ubpr
+from bench.studies import leaderboard, models, ubpr
 from bench.studies.preset import Preset
 
 SMALL = [
@@ -24,7 +25,7 @@ SMALL = [
 
 
 @pytest.mark.parametrize("quick", [False, True])
-@pytest.mark.parametrize("name", ["ubpr", "receraser", "leaderboard"])
+@pytest.mark.parametrize("name", ["ubpr", "receraser", "leaderboard", "models"])
 def test_every_preset_is_a_valid_sweep(name, quick):
     preset, registry = Preset.load(name, quick), Registry()
     for sweep in preset.sweeps:
@@ -96,3 +97,21 @@ def test_the_leaderboard_ranks_by_the_audit_and_puts_a_hider_last():
         ("hider", None, False),
         ("demote", None, False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("ndcg", "seconds", "words"),
+    [
+        (0.036, 30, "meets the target; 8% below the published figure"),
+        (
+            0.03,
+            90,
+            "falls short of the target; 23% below the published figure; over the time limit",
+        ),
+    ],
+)
+def test_the_models_study_says_where_we_fall_short(ndcg, seconds, words):
+    run = record("original", 0.1, 0, fit_seconds=seconds, **{"ndcg@10": ndcg})
+    run.spec = replace(run.spec, model="sasrec", dataset="lastfm")
+    summary = models.summarise({"all": scenes_of([run])}, Preset.load("models", False).published)
+    assert summary.tables["published"].rows[0][-2].startswith(words)

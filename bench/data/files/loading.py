@@ -29,7 +29,7 @@ def completed(train: Rows, shape: str, options: FileOptions) -> Assembled:
     if options.test_path:
         path = existing(options.test_path, options.named("test_path"))
         test = read_rows(path, options, shape)[0]
-    result = assemble(train, test, options.filters)
+    result = assemble(train, test, options.filters, options.ordered)
     if not options.categories_path:
         return result
     data = result.data

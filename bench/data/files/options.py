@@ -49,6 +49,7 @@ class FileOptions(Form):
     core: int = option(0, "keep the k-core: users and items with at least k pairs", at_least=0)
     user_core: int | None = option(None, "k for users, if it differs", at_least=0)
     item_core: int | None = option(None, "k for items, if it differs", at_least=0)
+    ordered: bool = option(False, "a log of events: keep repeats; without times, the order is time")
 
     @property
     def filters(self) -> Filters:

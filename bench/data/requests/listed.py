@@ -1,5 +1,7 @@
 """The request that the user wrote down."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bench.core import hashing
@@ -48,7 +50,7 @@ class Listed(RequestKind[ListedOptions]):
             "listed_in_test": int(tested.sum()),
         }
         counts |= {name: count for name, count in others.items() if count}
-        kept = Split(split.train, split.test.take(~tested))
+        kept = replace(split, test=split.test.take(~tested))
         return Selection(kept, positions[order], units[order], counts=counts)
 
 

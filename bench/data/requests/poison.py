@@ -10,6 +10,7 @@ from bench.core.options import option
 from bench.data.dataset import Data
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
+from bench.data.repeats import Repeats
 from bench.data.request import RequestKind, Selection, Targets
 from bench.data.requests.random import share_of, shuffled
 from bench.data.splits import Split
@@ -23,7 +24,11 @@ class PoisonOptions:
 
 
 class Poison(RequestKind[PoisonOptions]):
-    """Fake users, that share of the real ones, who push a few unpopular items."""
+    """Fake users, that share of the real ones, who push a few unpopular items.
+
+    A fake's events all have the latest time, so their order is hashed: each fake has the targets
+    at other places among the popular items.
+    """
 
     name = "poison"
     Options = PoisonOptions
@@ -56,9 +61,12 @@ class Poison(RequestKind[PoisonOptions]):
             train.item_ids,
             at_most(train.ratings),
             at_most(train.times),
+            train.repeats
+            and Repeats.of(np.append(train.repeats.counts, 0 * fakes), train.repeats.times),
         )
+        sessions = None if split.sessions is None else replace(split.sessions, user_ids=user_ids)
         return Selection(
-            Split(poisoned, replace(split.test, user_ids=user_ids)),
+            Split(poisoned, replace(split.test, user_ids=user_ids), sessions),
             np.arange(len(train), len(poisoned)),
             fakes,
             Targets(targets, real, pushed=True),

@@ -1,12 +1,13 @@
 """Where PyTorch computes, and on how many threads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numba
 import torch
 from torch import Tensor
 
+from bench.core import hashing
 from bench.core.arrays import Array
 from bench.core.errors import InputError, unknown
 
@@ -44,6 +45,30 @@ def computing() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(usual)
+
+
+@contextmanager
+def seeded(*purpose: int | str) -> Iterator[None]:
+    """PyTorch's own generator, started from a hash inside the block and as it was afterwards."""
+    used = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+    with torch.random.fork_rng(used):
+        torch.manual_seed(int(hashing.key(*purpose)))
+        yield
+
+
+def draws_from_torch(call: Callable[[], object]) -> bool:
+    """Whether a call on the CPU advances PyTorch's own generator."""
+    with computing(), seeded():
+        before = torch.get_rng_state()
+        call()
+        return not torch.equal(before, torch.get_rng_state())
+
+
+def gpu_name(device: torch.device) -> str | None:
+    """What the device is on this machine, such as the card's name; None for the CPU."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return None if device.type == "cpu" else str(device)
 
 
 def add_rows(total: Tensor, at: Tensor, rows: Tensor) -> Tensor:

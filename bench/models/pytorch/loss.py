@@ -75,7 +75,7 @@ class Loss:
     def gradient(self, theta: Tensor, batch: Batch, label: float = 1.0) -> Tensor:
         theta = theta.detach().requires_grad_()
         encoded = self.encode(theta)
-        (gradient,) = _pull(encoded, [theta], self._gradients(encoded, batch, label))
+        (gradient,) = pull(encoded, [theta], self._gradients(encoded, batch, label))
         return gradient + self.ridge(batch) * theta.detach()
 
     def hessian(
@@ -89,16 +89,16 @@ class Loss:
             gradients = _leaves([torch.zeros_like(part) for part in encoded])
         else:
             gradients = _leaves(self._gradients(encoded, batch, 1.0))
-        pulled = _pull(encoded, [theta], gradients, again=True)
+        pulled = pull(encoded, [theta], gradients, again=True)
 
         def product(direction: Tensor) -> Tensor:
             # Differentiating Jᵀs·v by the gradients s gives J·v; by θ, the encoder's own curvature.
-            bend, *moves = _pull(pulled, [theta, *gradients], [direction])
+            bend, *moves = pull(pulled, [theta, *gradients], [direction])
             total = [torch.zeros_like(part) for part in encoded]
             for chunk in batch.chunks(self._chunk):
                 rows, moved = _leaves(_gather(encoded, chunk)), _gather(moves, chunk)
                 _scatter(total, chunk, self._chunk_product(rows, moved, chunk, gauss_newton))
-            return _pull(encoded, [theta], total)[0] + bend
+            return pull(encoded, [theta], total)[0] + bend
 
         return product
 
@@ -107,7 +107,7 @@ class Loss:
         total = [torch.zeros_like(part) for part in encoded]
         for chunk in batch.chunks(self._chunk):
             rows = _leaves(_gather(encoded, chunk))
-            _scatter(total, chunk, _pull([self._value(self._scores(rows), chunk, label)], rows))
+            _scatter(total, chunk, pull([self._value(self._scores(rows), chunk, label)], rows))
         return total
 
     def _chunk_product(
@@ -115,11 +115,11 @@ class Loss:
     ) -> list[Tensor]:
         scores = self._scores(rows)
         if not gauss_newton:
-            return _pull(_pull([self._value(scores, chunk)], rows, again=True), rows, moved)
+            return pull(pull([self._value(scores, chunk)], rows, again=True), rows, moved)
         free = _leaves([scores])
-        changes = _pull(_pull([scores], rows, free, again=True), free, moved)
-        gradients = _pull([self._value(free[0], chunk)], free, again=True)
-        return _pull([scores], rows, _pull(gradients, free, changes))
+        changes = pull(pull([scores], rows, free, again=True), free, moved)
+        gradients = pull([self._value(free[0], chunk)], free, again=True)
+        return pull([scores], rows, pull(gradients, free, changes))
 
     def _scores(self, rows: list[Tensor]) -> Tensor:
         users, items, *others = rows
@@ -161,7 +161,7 @@ def _scatter(total: list[Tensor], chunk: Batch, rows: list[Tensor]) -> None:
         weight += part
 
 
-def _pull(
+def pull(
     outputs: Sequence[Tensor],
     inputs: Sequence[Tensor],
     gradients: Sequence[Tensor] | None = None,

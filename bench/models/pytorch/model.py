@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from bench.core import hashing
@@ -12,12 +13,13 @@ from bench.data.interactions import Interactions
 from bench.models.fitted import Fitted, require_finite
 from bench.models.model import Schedule
 from bench.models.objective import Objective
-from bench.models.pytorch.devices import computing, download, upload
+from bench.models.pytorch.devices import computing, download, draws_from_torch, seeded, upload
 from bench.models.pytorch.loss import Loss
 from bench.models.pytorch.network import Network, TorchOptionsT
 from bench.models.pytorch.network import TorchOptions as TorchOptions
 from bench.models.pytorch.network import Weight as Weight
 from bench.models.pytorch.objective import TorchObjective
+from bench.models.pytorch.sampling import Batch
 from bench.models.pytorch.states import DotState, ScorerState, tables_of
 from bench.models.pytorch.training import descend
 
@@ -25,8 +27,9 @@ from bench.models.pytorch.training import descend
 class TorchModel(Network[TorchOptionsT]):
     """A recommender trained by autograd. As it stands, BPR matrix factorisation.
 
-    A subclass replaces any of `weights`, `encode`, `score` and `loss`. They must draw nothing
-    at random, and make new tensors on the device of their arguments.
+    A subclass replaces any of `weights`, `encode`, `score` and `loss`. They must make new
+    tensors on the device of their arguments. One that draws at random, as dropout does, leaves the
+    model without a twin.
     """
 
     supports_id_draws = True
@@ -49,6 +52,13 @@ class TorchModel(Network[TorchOptionsT]):
     def check(self, train: Interactions) -> None:
         _ = self.torch_device
 
+    def has_twin(self, train: Interactions) -> bool:
+        few, cpu = train.take(np.arange(min(2, len(train)))), torch.device("cpu")
+        loss, rows = Loss(self, few, cpu), [upload(side, cpu) for side in (few.users, few.items)]
+        theta = torch.full((sum(map(math.prod, loss.shapes)),), 0.1)
+        batch = Batch.of(rows[0], rows[1], rows[1][:, None])
+        return not draws_from_torch(lambda: loss.gradient(theta, batch))
+
     def memory(self, train: Interactions) -> int:
         weights = self.weights(train.n_users, train.n_items).values()
         others = sum(math.prod(weight.shape) for weight in weights)
@@ -64,7 +74,7 @@ class TorchModel(Network[TorchOptionsT]):
             values, idle = self.parameters(start), np.flatnonzero(~self.catalogue(data))
             initial = self._initial_rows("items", self.subjects(data.item_ids, idle))
             self.tables(values, data)[1][idle] = initial
-        with computing():
+        with computing(), seeded(self.seed, "training", schedule.start):
             loss = Loss(self, data, self.torch_device)
             theta = upload(values, self.torch_device)
             if len(data):

@@ -11,7 +11,7 @@ from bench.core.errors import InputError
 from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.models.model import IterativeModel
-from bench.models.pytorch.devices import find_device
+from bench.models.pytorch.devices import find_device, gpu_name
 from bench.models.pytorch.graph import Graph
 
 
@@ -94,8 +94,7 @@ class Network(IterativeModel[TorchOptionsT]):
 
     @property
     def gpu_name(self) -> str | None:
-        device = self.torch_device
-        return torch.cuda.get_device_name(device) if device.type == "cuda" else super().gpu_name
+        return gpu_name(self.torch_device)
 
     def is_plain_bpr(self, data: Interactions) -> bool:
         """Whether the loss is exactly BPR on dot products of the two tables."""

@@ -1,0 +1,106 @@
+"""What a sequence or item-to-item model is given when it is asked for scores.
+
+Such a model changes its output as soon as an item leaves the history, with no change in its
+weights. So the original, the twin and the unlearned model must all be given the same histories.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from bench.core.arrays import Ints
+from bench.data.events import Events, joined, tie_breaks
+from bench.data.interactions import Interactions
+
+#: How a model reads a history: not at all, as a set of items, or in order and with repeats.
+HistoryKind = Literal[None, "set", "sequence"]
+
+
+@dataclass(frozen=True, eq=False)
+class Histories:
+    """Query q has the item rows `items[starts[q]:stops[q]]`, oldest first. Queries may overlap."""
+
+    #: Each query's user row, or −1 for a new session.
+    users: Ints
+    items: Ints
+    starts: Ints
+    stops: Ints
+    #: For a set, an item among them that does not count, or −1.
+    left_out: Ints
+
+    @classmethod
+    def of_session(cls, items: Ints, kind: HistoryKind) -> "Histories":
+        """One query, for someone whom the model has never seen."""
+        items, none = np.unique(items) if kind == "set" else items, np.array([-1])
+        return cls(none, items, np.array([0]), np.array([len(items)]), none)
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def take(self, which: Ints | slice) -> "Histories":
+        columns = ("users", "starts", "stops", "left_out")
+        return replace(self, **{name: getattr(self, name)[which] for name in columns})
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The histories of one scenario, the same for every model in it."""
+
+    retained: Interactions
+    #: The data before the request, if there was one.
+    before: Interactions | None = None
+    #: The beginnings of the sessions that are new at test time.
+    sessions: Interactions | None = None
+
+    def of_users(self, users: Ints, kind: HistoryKind) -> Histories:
+        """Each user's whole retained history."""
+        return _whole(self._current.take(self._current.of_users(np.unique(users))), users, kind)[0]
+
+    def of_pairs(self, users: Ints, items: Ints, kind: HistoryKind) -> Histories:
+        """The history with which each pair is scored.
+
+        A training pair, forgotten or not, has the retained events before it, or for a set all the
+        other retained items. A user who is forgotten whole keeps their original history for this,
+        since an attacker may know it. Any other pair has its user's whole history.
+        """
+        known, before = self._known, self.retained if self.before is None else self.before
+        own = known.take(known.of_users(np.unique(users)))
+        whole, events = _whole(own, users, kind)
+        if kind == "set":
+            return replace(whole, left_out=np.where(own.find(users, items) >= 0, items, -1))
+        positions = before.find(users, items)
+        trained = np.flatnonzero(positions >= 0)
+        scored = before.take(positions[trained])
+        assert scored.times is not None
+        # Sorted among the events, each pair comes just before its own latest occurrence.
+        order = np.lexsort(
+            (
+                np.append(-2 * events.later, np.full(len(scored), -1)),
+                np.append(tie_breaks(own)[events.positions], tie_breaks(scored)),
+                np.append(events.times, scored.times),
+                np.append(events.users, scored.users),
+            )
+        )
+        is_event, stops = order < len(events), whole.stops.copy()
+        stops[trained[order[~is_event] - len(events)]] = np.cumsum(is_event)[~is_event]
+        return replace(whole, stops=stops)
+
+    @cached_property
+    def _current(self) -> Interactions:
+        return self.retained if self.sessions is None else joined(self.retained, self.sessions)[0]
+
+    @cached_property
+    def _known(self) -> Interactions:
+        if self.before is None:
+            return self._current
+        emptied = np.flatnonzero(self.retained.user_degrees == 0)
+        gone = self.before.take(self.before.of_users(emptied))
+        return joined(self._current, gone)[0] if len(gone) else self._current
+
+
+def _whole(pairs: Interactions, users: Ints, kind: HistoryKind) -> tuple[Histories, Events]:
+    events = Events.of(pairs if kind == "sequence" else replace(pairs, times=None, repeats=None))
+    starts, stops = (np.searchsorted(events.users, users, side) for side in ("left", "right"))
+    return Histories(users, events.items, starts, stops, np.full(len(users), -1)), events

@@ -1,0 +1,145 @@
+"""A sequence model's loss as the methods see it, without dropout and over the whole catalogue.
+
+A pair's term is the cross-entropy of each event in which its item is the one predicted.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from bench.core.arrays import Floats
+from bench.data.events import Events
+from bench.data.interactions import Interactions
+from bench.models.objective import Curvature, Objective, Terms
+from bench.models.pytorch.devices import computing, download, upload
+from bench.models.pytorch.loss import pull
+from bench.models.sequence.encoder import EVENTS_PER_BLOCK, Encoder
+from bench.models.sequence.windows import training_windows
+
+#: The most logits that are held at once.
+_LOGITS = 1 << 22
+
+
+class SequenceObjective(Objective):
+    """`encoder` makes the network for a vector θ, which looks back on `length` events."""
+
+    def __init__(self, data: Interactions, length: int, encoder: Callable[[Floats], Encoder]):
+        super().__init__(data)
+        self._length, self._encoder = length, encoder
+
+    def terms(self, pairs: Interactions, negatives: int, purpose: np.uint64) -> Terms:
+        return self.trained_terms(pairs)
+
+    def trained_terms(self, pairs: Interactions) -> Terms:
+        return Terms(pairs.users, pairs.items, np.empty((len(pairs), 0), np.int32))
+
+    def gradient(self, theta: Floats, terms: Terms, label: float = 1.0) -> Floats:
+        return self._examples(terms).gradient(self._encoder(theta), label)
+
+    def removal_gradient(self, theta: Floats, terms: Terms) -> Floats:
+        """The users' examples as they were, less their examples once the gaps have closed."""
+        before = self._of_users(terms)
+        after = before.without(before.find(terms.users, terms.items))
+        old, new = (_Examples(data, self._length) for data in (before, after))
+        encoder = self._encoder(theta)
+        return old.gradient(encoder) - new.gradient(encoder)
+
+    def curvature(
+        self, theta: Floats, terms: Terms, weight: float = 1.0, gauss_newton: bool = False
+    ) -> Curvature:
+        return _Hessian(self._examples(terms), self._encoder(theta), weight, gauss_newton)
+
+    def _of_users(self, terms: Terms) -> Interactions:
+        return self.data.take(self.data.of_users(np.unique(terms.users)))
+
+    def _examples(self, terms: Terms) -> "_Examples":
+        return _Examples(self._of_users(terms), self._length, terms)
+
+
+class _Examples:
+    """The next-item predictions in `data`: all, or those of the items of `terms`."""
+
+    def __init__(self, data: Interactions, length: int, terms: Terms | None = None) -> None:
+        self._events = events = Events.of(data)
+        counted = np.full(len(data), terms is None)
+        if terms is not None:
+            counted[data.find(terms.users, terms.items)] = True
+        self._predicts = np.append(counted[events.positions[1:]], False)
+        windows, so_far = training_windows(events.users, length), np.cumsum([0, *self._predicts])
+        self._windows = windows.take(so_far[np.add(*windows)] > so_far[windows.starts])
+
+    def logits(
+        self, encoder: Encoder, most: int = EVENTS_PER_BLOCK
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Block by block, each example's logits and its target."""
+        items, most = self._events.items, min(most, _LOGITS // len(encoder.table))
+        for at, vectors in encoder.each_event(items, self._windows, most=most):
+            kept = np.flatnonzero(self._predicts[at])
+            chosen = vectors.index_select(0, upload(kept, encoder.device))
+            yield chosen @ encoder.table.T, upload(items[at[kept] + 1], encoder.device)
+
+    def gradient(self, encoder: Encoder, label: float = 1.0) -> Floats:
+        total = torch.zeros_like(encoder.theta)
+        with _differentiating():
+            for logits, targets in self.logits(encoder):
+                total += _flat(pull([_loss(logits, targets, label)], encoder.parameters))
+        return download(total)
+
+
+class _Hessian(Curvature):
+    def __init__(
+        self, examples: _Examples, encoder: Encoder, weight: float, gauss_newton: bool
+    ) -> None:
+        self._examples, self._encoder = examples, encoder
+        self._weight, self._gauss_newton = float(weight), gauss_newton
+
+    def product(self, direction: Floats) -> Floats:
+        encoder = self._encoder
+        moves, total = encoder.split(upload(direction, encoder.device)), 0 * encoder.theta
+        parameters = encoder.parameters
+        with _differentiating():
+            for logits, targets in self._examples.logits(encoder):
+                if self._gauss_newton:
+                    # Differentiating Jᵀs·v by s gives J·v.
+                    free = torch.zeros_like(logits, requires_grad=True)
+                    (change,) = pull(pull([logits], parameters, [free], again=True), [free], moves)
+                    shares = logits.detach().softmax(dim=1)
+                    bent = shares * (change - (shares * change).sum(dim=1, keepdim=True))
+                    total += _flat(pull([logits], parameters, [bent]))
+                else:
+                    gradients = pull([_loss(logits, targets)], parameters, again=True)
+                    total += _flat(pull(gradients, parameters, moves))
+        return download(total * self._weight)
+
+    def ridge(self) -> Floats:
+        """There is no regulariser, so solvers get the empirical Fisher diagonal to divide by.
+
+        The gradients of different examples nearly cancel in a block's square, which therefore
+        stands for the sum of their squares.
+        """
+        total = torch.zeros_like(self._encoder.theta)
+        with _differentiating():
+            for logits, targets in self._examples.logits(self._encoder, EVENTS_PER_BLOCK // 4):
+                total += _flat(pull([_loss(logits, targets)], self._encoder.parameters)).square()
+        return download(total * self._weight)
+
+
+def _loss(logits: Tensor, targets: Tensor, label: float = 1.0) -> Tensor:
+    """At a label of 0.5 the target is as good as any other item, and the aim is uniform."""
+    sure, right = 2 * label - 1, logits.gather(1, targets[:, None])[:, 0]
+    return (logits.logsumexp(dim=1) - sure * right - (1 - sure) * logits.mean(dim=1)).sum()
+
+
+def _flat(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat([part.flatten() for part in parts])
+
+
+@contextmanager
+def _differentiating() -> Iterator[None]:
+    """The fused kernels of attention and of recurrent layers have no second derivative."""
+    with computing(), sdpa_kernel(SDPBackend.MATH), torch.backends.cudnn.flags(enabled=False):
+        yield

@@ -1,0 +1,69 @@
+"""SASRec (Kang and McAuley 2018), with softmax cross-entropy (Klenitskiy and Vasilev 2023)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from bench.core.errors import InputError
+from bench.core.options import option
+from bench.models.sequence.model import SequenceModel
+from bench.models.sequence.options import SequenceOptions
+
+
+@dataclass(frozen=True)
+class SASRecOptions(SequenceOptions):
+    blocks: int = option(2, "self-attention blocks", at_least=1, at_most=64, tune=(1, 2, 3))
+    heads: int = option(1, "attention heads", at_least=1, tune=(1, 2, 4))
+
+    def __post_init__(self) -> None:
+        if self.dim % self.heads:
+            raise InputError(f"sasrec.heads={self.heads} must divide sasrec.dim={self.dim}.")
+
+
+class _Block(nn.Module):
+    def __init__(self, dim: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads, self.drop = heads, nn.Dropout(dropout)
+        self.project = nn.Sequential(nn.LayerNorm(dim), nn.Linear(dim, 3 * dim))
+        self.merge = nn.Linear(dim, dim)
+        self.feed = nn.Sequential(
+            nn.LayerNorm(dim),
+            nn.Linear(dim, dim),
+            nn.ReLU(),
+            nn.Dropout(dropout),
+            nn.Linear(dim, dim),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        query, key, value = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        x = x + self.drop(self.merge(attended.transpose(1, 2).flatten(2)))
+        fed: Tensor = x + self.drop(self.feed(x))
+        return fed
+
+
+class _Transformer(nn.Module):
+    def __init__(self, options: SASRecOptions) -> None:
+        super().__init__()
+        dim, dropout = options.dim, options.dropout
+        self.positions = nn.Parameter(options.init_std * torch.randn(options.length, dim))
+        blocks = (_Block(dim, options.heads, dropout) for _ in range(options.blocks))
+        self.layers = nn.Sequential(
+            nn.LayerNorm(dim), nn.Dropout(dropout), *blocks, nn.LayerNorm(dim)
+        )
+
+    def forward(self, items: Tensor) -> Tensor:
+        encoded: Tensor = self.layers(items + self.positions[: items.shape[1]])
+        return encoded
+
+
+class SASRec(SequenceModel[SASRecOptions]):
+    """SASRec: causal self-attention over the items so far (PyTorch)."""
+
+    name = "sasrec"
+    label = "SASRec"
+    Options = SASRecOptions
+
+    def network(self) -> nn.Module:
+        return _Transformer(self.options)
