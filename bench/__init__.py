@@ -26,6 +26,7 @@ _HOMES = {
     "api.comparing": ("compare",),
     "api.data": ("load_data",),
     "api.forgetting": ("Receipt", "forget"),
+    "api.results": ("load_results", "plot", "table"),
     "api.verifying": ("Verification", "verify"),
     "data.compaction": ("Compaction",),
     "api.recommender": ("Recommender", "fit", "load"),
@@ -59,6 +60,9 @@ if TYPE_CHECKING:
     from bench.api.recommender import Recommender as Recommender
     from bench.api.recommender import fit as fit
     from bench.api.recommender import load as load
+    from bench.api.results import load_results as load_results
+    from bench.api.results import plot as plot
+    from bench.api.results import table as table
     from bench.api.vectors import Vectors as Vectors
     from bench.api.verifying import Verification as Verification
     from bench.api.verifying import verify as verify

@@ -23,6 +23,8 @@ threads: null
 timeout: null
 plugins: []
 baselines: true
+report: true
+style: null
 data_dir: null
 cache_dir: null
 

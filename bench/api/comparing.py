@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,11 +17,15 @@ from bench.core.errors import InputError
 from bench.core.options import canonical
 from bench.models.model import Model
 from bench.report.results import results_frame
+from bench.report.style_file import read_style
 from bench.runs.config import flattened, settings_of
 from bench.runs.executors.in_process import InProcessExecutor
+from bench.runs.plan import plan_sweep
+from bench.runs.record import Record
 from bench.runs.scenario import Workbench
+from bench.runs.spec import describe
 from bench.runs.store import Store
-from bench.runs.sweep import run_sweep
+from bench.runs.sweep import Observer, run_sweep
 from bench.unlearning.method import Method
 
 if TYPE_CHECKING:
@@ -38,14 +43,16 @@ def compare(
     test: Any = None,
     out: str | os.PathLike[str] | None = None,
     plugins: Plugins = (),
+    progress: bool = True,
     **keys: Any,
 ) -> "pd.DataFrame":
     """Run every combination, and return one row per run with the columns of `results.csv`.
 
-    `data` is a data set's name or class, a path, a DataFrame or a SciPy matrix, and `test` your
-    own test pairs. `keys` are those of the command line, with a plugin's options as a dict under
-    its name. A list sweeps: `seed=[0, 1], sisa={"shards": [4, 8]}`. With `out`, records and the
-    report are written there, and finished runs are not repeated.
+    `data` is a data set's name or class, a path, a DataFrame or a SciPy matrix, or a list of
+    these, and `test` your own test pairs. `keys` are those of the command line, with a plugin's
+    options as a dict under its name. A list sweeps: `seed=[0, 1], sisa={"shards": [4, 8]}`. With
+    `out`, records and the report are written there, and finished runs are not repeated.
+    `progress` counts the runs on standard error.
 
     Bad input raises `InputError` before any run. A run that fails is a row and a warning.
     """
@@ -57,6 +64,56 @@ def compare(
             else "timeout needs the command line, where runs have a process of their own."
         )
     methods, models = _values("method", method), _values("model", model)
+    settings = settings_of([flat])
+    sources = _values("data", data) if isinstance(data, list | tuple) else [data]
+    plugins = [plugins] if isinstance(plugins, str | os.PathLike | type) else list(plugins)
+    if len(sources) > 1 and test is not None:
+        raise InputError("test goes with one data set. Use load_data(source, test) for each.")
+    style = read_style(settings.style)
+    sweeps = [_sweep(each, test, methods, models, plugins, dict(flat)) for each in sources]
+    if len(sweeps) > 1:
+        for configs, workbench in sweeps:
+            plan_sweep(configs, workbench)
+            workbench.clear()
+    folder = None if out is None else Path(out).expanduser()
+    records: list[Record] = []
+    for configs, workbench in sweeps:
+        executor = InProcessExecutor(workbench, "bench.compare", settings.threads)
+        records += run_sweep(configs, workbench, executor, folder, _Counter() if progress else None)
+        workbench.clear()
+    if folder and settings.report:
+        from bench.report.build import write_report
+
+        write_report(Store(folder).load(), folder, style=style)
+    for reason in dict.fromkeys(run.reason for run in records if run.status == "failed"):
+        warnings.warn(reason, stacklevel=2)
+    return results_frame(records)
+
+
+class _Counter(Observer):
+    """One line that is rewritten, which terminals and notebooks both show."""
+
+    _total = _done = _width = 0
+
+    def planned(self, runs: int, missing: int) -> None:
+        self._total = missing
+
+    def ended(self, record: Record) -> None:
+        self._done += 1
+        line = f"[{self._done}/{self._total}] {describe(record.spec)}".ljust(self._width)
+        self._width = len(line)
+        print(f"\r{line}", end="\n" * (self._done == self._total), file=sys.stderr, flush=True)
+
+
+def _sweep(
+    data: Any,
+    test: Any,
+    methods: list[Any],
+    models: list[Any],
+    plugins: Plugins,
+    flat: dict[str, Any],
+) -> tuple[list[dict[str, Any]], Workbench]:
+    """The configs for one data set, and the workbench that knows it."""
     settings = settings_of([flat])
     registry = registry_of(plugins, [data, *methods, *models])
     wrapped = [each for each in models if isinstance(each, Vectors)]
@@ -85,17 +142,7 @@ def compare(
         "model": [name_of(each, "model") for each in models],
     }
     configs = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    workbench = Workbench(registry, settings.folders)
-    executor = InProcessExecutor(workbench, "bench.compare", settings.threads)
-    folder = None if out is None else Path(out).expanduser()
-    records = run_sweep(configs, workbench, executor, folder)
-    if folder:
-        from bench.report.build import write_report
-
-        write_report(Store(folder).load(), folder)
-    for reason in dict.fromkeys(run.reason for run in records if run.status == "failed"):
-        warnings.warn(reason, stacklevel=2)
-    return results_frame(records)
+    return configs, Workbench(registry, settings.folders)
 
 
 def _values(key: str, given: Any) -> list[Any]:

@@ -6,13 +6,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from bench.cli import console
 from bench.runs.record import Record
-from bench.runs.spec import RunSpec
+from bench.runs.spec import describe
 from bench.runs.sweep import Observer
-
-
-def describe(spec: RunSpec) -> str:
-    ratio = "" if spec.forget_ratio is None else f" {100 * spec.forget_ratio:g}%"
-    return f"{spec.method} on {spec.model}, {spec.dataset}, {spec.forget}{ratio}, seed {spec.seed}"
 
 
 class SweepProgress(Observer):

@@ -11,6 +11,7 @@ from bench.cli.sweep import exit_status, launch
 from bench.core.errors import unknown
 from bench.core.options import canonical
 from bench.report.build import write_report
+from bench.report.style_file import read_style
 from bench.runs.config import settings_of
 from bench.studies.preset import Preset, results_of, study_names, write_summary
 
@@ -28,6 +29,7 @@ def main(argv: list[str]) -> int:
         raise unknown("study", args.name, study_names())
     settings = settings_of(compose_sweep(args.overrides, True).configs)
     out = Path(settings.out or f"results/runs/{name}{'-quick' * args.quick}").expanduser()
+    style = read_style(settings.style)
     study = importlib.import_module(f"bench.studies.{name}")
     preset, stored = Preset.load(name, args.quick), {}
     command = shlex.join(["python", "-m", "bench", "reproduce", *argv])
@@ -40,7 +42,9 @@ def main(argv: list[str]) -> int:
         sweep = Sweep([config | own for grid in grids for config in grid.configs], grids[0].hydra)
         store = launch(sweep, command)
         stored[part] = store.load()
-        console.say(f"Report on {part}: {write_report(stored[part], store.out, preset.curves)}")
+        if settings.report:
+            page = write_report(stored[part], store.out, preset.curves, style=style)
+            console.say(f"Report on {part}: {page}")
     summary = study.summarise(results_of(stored), preset.published)
     console.say(f"Summary: {write_summary(preset, summary, stored, out)}")
     return max(map(exit_status, stored.values()))

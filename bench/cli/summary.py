@@ -14,6 +14,7 @@ from bench.report.merging import distinct
 from bench.report.numbers import shown
 from bench.report.problems import problems, tally
 from bench.report.verdicts import barred, in_audit_order, quality_measure, verdict
+from bench.runs.staleness import version_notes
 from bench.runs.store import Stored
 
 _COLUMNS = {
@@ -28,16 +29,20 @@ _AUDITED = {"lira_auc": "Audit\nAUC"} | {k: v for k, v in _COLUMNS.items() if "n
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
-def print_summary(stored: Stored) -> None:
+def print_summary(stored: Stored, *, stale: bool = False) -> None:
     """A table and the verdicts for each group of runs, then what was skipped or failed."""
     records = distinct(stored.records)
-    for scene in scenes_of(records):
+    for scene in scenes_of(records, stale=stale):
         for group in scene.groups:
             _print_group(scene, group)
     for problem in problems(records):
         print_wrapped(f"{problem.status}: {problem.runs}: {problem.reason}")
     for message in stored.damaged:
         say(one_line(f"damaged: {message}"))
+    for note in version_notes(records):
+        say(one_line(f"note: {note}"))  # On one line, so that its command can be copied.
+    if not stale and any(record.stale for record in records):
+        say("Stale runs are left out of tables and figures; report --stale includes them.")
     say(f"{tally(records)}.")
 
 

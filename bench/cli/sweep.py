@@ -12,13 +12,15 @@ from pathlib import Path
 from bench.cli import console, launching
 from bench.cli.composing import Sweep, compose_sweep
 from bench.cli.keys import plain_warnings
-from bench.cli.progress import SweepProgress, describe
+from bench.cli.progress import SweepProgress
 from bench.core.errors import InputError
 from bench.plugins.registry import Registry
+from bench.report.style_file import Style, read_style
 from bench.runs.audit_jobs import audit_work
 from bench.runs.config import Settings, flattened, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep
 from bench.runs.scenario import Workbench
+from bench.runs.spec import describe
 from bench.runs.store import Store, Stored
 from bench.runs.sweep import missing_runs, require_folder, run_sweep
 
@@ -41,8 +43,10 @@ def main(argv: list[str]) -> int:
         if args.dry_run:
             _list_runs(sweep)
             return 0
+        settings = _settings(sweep)
+        style = read_style(settings.style)
         store = launch(sweep, shlex.join(["python", "-m", "bench", *argv]))
-    return report(store)
+    return report(store, style, write=settings.report)
 
 
 def launch(sweep: Sweep, command: str) -> Store:
@@ -60,14 +64,17 @@ def launch(sweep: Sweep, command: str) -> Store:
     return Store(out)
 
 
-def report(store: Store) -> int:
+def report(store: Store, style: Style | None = None, *, write: bool = True) -> int:
     """Print the table and write the report. The exit status is 1 if any run failed."""
     from bench.cli.summary import print_summary
     from bench.report.build import write_report
 
     stored = store.load()
     print_summary(stored)
-    console.say(f"Report: {write_report(stored, store.out)}")
+    if write:
+        console.say(f"Report: {write_report(stored, store.out, style=style)}")
+    else:
+        console.say(f"For the report: python -m bench report {shlex.quote(str(store.out))}")
     return exit_status(stored)
 
 

@@ -1,7 +1,7 @@
 """Whether forgotten pairs are still preferred to items that their users never had."""
 
 from dataclasses import dataclass
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 import numpy as np
 
@@ -44,6 +44,8 @@ class Embedding(TypedDict):
     #: Over this user's forgotten pairs.
     pnpr_before: float | None
     pnpr_after: float | None
+    #: The model's scores of these items, before and after. Records of format 1 lack them.
+    scores: NotRequired[list[list[float]]]
 
 
 class StillPreferred(MeasureFamily[NoOptions]):
@@ -188,6 +190,7 @@ class Preferences:
             rows = np.vstack([own, items[self._positives], items[self._unseen]])
             return [[float(f"{value:.4g}") for value in row] for row in rows.tolist()]
 
+        shown = np.append(self._positives, self._unseen)
         return Embedding(
             user=self._shown_name,
             forgotten=[at < self._n_forgotten for at in range(len(self._positives))],
@@ -195,6 +198,9 @@ class Preferences:
             after=vectors(after),
             pnpr_before=pnpr(self._shown.margins(before)),
             pnpr_after=pnpr(self._shown.margins(after)),
+            scores=[
+                one.scores(np.array([self._user]))[0, shown].tolist() for one in (before, after)
+            ],
         )
 
     def _some(self, items: Ints) -> Ints:

@@ -11,6 +11,8 @@ import bench
 from bench.core.hashing import digest
 from bench.plugins.files import FILE_MODULES, own_files
 
+#: Stands among plugins' names for the harness's own code. No plugin can have it as its name.
+HARNESS = "(harness)"
 _BENCH = Path(bench.__file__).parent
 _FITTING = (
     "core/*.py",
@@ -37,6 +39,7 @@ _MEASURING = (
 
 #: Taken once per class, as the code in memory stays as it was imported.
 _digests: WeakKeyDictionary[type[Any], str] = WeakKeyDictionary()
+_files: WeakKeyDictionary[type[Any], dict[str, str]] = WeakKeyDictionary()
 
 
 def fitting_code(*plugins: type[Any]) -> str:
@@ -48,6 +51,19 @@ def run_code(*plugins: type[Any]) -> str:
     """Of the code that fits, unlearns and measures."""
     own = [plugin for plugin in plugins if not plugin.__module__.startswith("bench.measures.")]
     return digest(_core(_MEASURING), [_plugin(plugin) for plugin in own])
+
+
+def plugin_versions(*plugins: type[Any]) -> dict[str, str]:
+    """The digest of each plugin's own code by its name, and that of the harness."""
+    own = [plugin for plugin in plugins if not plugin.__module__.startswith("bench.measures.")]
+    return {HARNESS: _core(_MEASURING)} | {plugin.name: _plugin(plugin) for plugin in own}
+
+
+def plugin_files(*plugins: type[Any]) -> dict[str, str]:
+    """The digest of each source file of these plugins that is not built in, by its path."""
+    for plugin in plugins:
+        _plugin(plugin)
+    return {path: found for plugin in plugins for path, found in _files.get(plugin, {}).items()}
 
 
 def disable_cache(plugin: type[Any]) -> None:
@@ -83,7 +99,8 @@ def _of_files(plugin: type[Any]) -> str:
         if file is None or not Path(file).is_file():
             return uuid.uuid4().hex
         if package != "bench":
-            files |= own_files(Path(file))
+            files |= (outside := own_files(Path(file)))
+            _files.setdefault(plugin, {}).update({str(f): digest(t) for f, t in outside.items()})
             # A plugin file is imported again when it changes. A package, once imported, is not.
             kept_fresh = plugin.__module__.startswith(FILE_MODULES)
             if not kept_fresh and any(f.stat().st_mtime > bench.IMPORTED_AT for f in files):

@@ -1,19 +1,24 @@
 """Everything that a report leaves in a folder."""
 
-import json
-from collections.abc import Iterator, Sequence
+import importlib
+import importlib.metadata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from filelock import FileLock
 
 from bench.core import hashing
 from bench.core.storage import write_text
 from bench.report.groups import Group, Scene, scenes_of, slug, split_by
+from bench.report.ledger import Ledger
 from bench.report.merging import distinct
 from bench.report.page import Picture, render_page
 from bench.report.results import results_frame
 from bench.report.style import paper_style, save_figure
+from bench.report.style_file import Style
 from bench.report.table import write_csv, write_table
 from bench.report.tables import scene_tables
 from bench.runs.store import Stored
@@ -22,87 +27,124 @@ if TYPE_CHECKING:
     from bench.report.figures.panels import Drawing
 
 CURVES = ("ndcg", "hr")
-LEDGER_FORMAT = 1
 #: More would not fit on a page.
 _PANELS_PER_FIGURE = 12
 
 
-def write_report(stored: Stored, out: Path, curves: Sequence[str] = CURVES) -> Path:
+class _Figure(NamedTuple):
+    name: str
+    #: The runs that it shows.
+    groups: Sequence[Group]
+    draw: Callable[[], "Drawing | None"]
+
+
+def write_report(
+    stored: Stored,
+    out: Path,
+    curves: Sequence[str] = CURVES,
+    *,
+    style: Style | None = None,
+    stale: bool = False,
+) -> Path:
     """Write `results.csv`, `tables/`, `figures/` and the page, whose path is returned.
 
-    `curves` names the ranking measures to draw against K.
+    `curves` names the ranking measures to draw against K. Stale runs are only in `results.csv`,
+    unless `stale` is set. A figure whose runs, style and code are unchanged is not drawn again.
     """
-    stored = Stored(distinct(stored.records), stored.damaged)
-    scenes = scenes_of(stored.records)
+    records, style = distinct(stored.records), style or Style()
+    stored = Stored(style.apply(records), stored.damaged)
+    scenes = scenes_of(stored.records, stale=stale)
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".report.lock"):
-        write_csv(out / "results.csv", results_frame(stored.records))
-        written: list[Path] = []
+        ledger = Ledger(out)
+        write_csv(out / "results.csv", results_frame(records))
         tables = {scene: scene_tables(scene) for scene in scenes}
         for scene, found in tables.items():
             for kind, table in found.items():
-                written += write_table(table, out / "tables" / f"{kind}_{scene.slug}")
+                table.label, table.wide = f"tab:{kind}_{scene.slug}", not style.narrow
+                ledger.add(write_table(table, out / "tables" / f"{kind}_{scene.slug}"))
+        contents = {group: _content(group) for scene in scenes for group in scene.groups}
         pictures = []
-        with paper_style():
-            for name, drawing in _drawings(scenes, curves):
-                if drawing:
-                    stem = out / "figures" / name
-                    pdf, png, csv = save_figure(drawing.figure, stem, drawing.numbers)
-                    written += [pdf, png, csv]
-                    inches = drawing.figure.get_figwidth()
-                    pictures.append(Picture(name, drawing.caption, png.read_bytes(), inches))
-        write_text(out / "report.html", render_page(stored, tables, pictures))
-        _remove_stale(out, written)
+        for figure in _drawings(scenes, curves):
+            inputs = hashing.digest(_code(), asdict(style), [*map(contents.get, figure.groups)])
+            pictures += _picture(figure, inputs, out / "figures", style, ledger)
+        write_text(out / "report.html", render_page(stored, tables, pictures, stale))
+        ledger.close()
     return out / "report.html"
 
 
-def _drawings(
-    scenes: Sequence[Scene], curves: Sequence[str]
-) -> Iterator[tuple[str, "Drawing | None"]]:
-    from bench.report.figures import attack, bars, queue, tradeoff, tsne
-    from bench.report.figures.curves import at_k
+def _picture(
+    figure: _Figure, inputs: str, folder: Path, style: Style, ledger: Ledger
+) -> list[Picture]:
+    """The figure as the page shows it, unless there is nothing to draw."""
+    paths = [folder / f"{figure.name}.{form}" for form in ("png", "pdf", "csv")]
+    if (noted := ledger.drawn(figure.name, inputs, paths)) is None:
+        noted = {"inputs": inputs}
+        with paper_style(style):
+            if drawing := figure.draw():
+                save_figure(drawing.figure, folder / figure.name, drawing.numbers)
+                noted |= {"caption": drawing.caption, "inches": drawing.figure.get_figwidth()}
+    ledger.add_figure(figure.name, noted)
+    if "caption" not in noted:
+        return []
+    ledger.add(paths)
+    return [Picture(figure.name, noted["caption"], paths[0].read_bytes(), noted["inches"])]
 
+
+def _content(group: Group) -> str:
+    """A digest of all that a figure can show of this group."""
+    series = [
+        [one.label, asdict(one.look), [run.to_json() for run in one.runs.values()]]
+        for one in group.series
+    ]
+    return hashing.digest(group.variant, series)
+
+
+@cache
+def _code() -> str:
+    """A digest of the code that draws, and of the measures' labels."""
+    here = Path(__file__).parent
+    paths = sorted([*here.rglob("*.py"), *here.with_name("measures").glob("*.py")])
+    return hashing.digest(importlib.metadata.version("matplotlib"), *map(Path.read_bytes, paths))
+
+
+def _drawings(scenes: Sequence[Scene], curves: Sequence[str]) -> Iterator[_Figure]:
     for scene in scenes:
-        yield f"tradeoff_{scene.slug}", tradeoff.tradeoff(scene)
+        yield _Figure(f"tradeoff_{scene.slug}", scene.groups, _later("tradeoff.tradeoff", scene))
     for name, groups in _sheets(scenes):
         for family in curves:
-            yield f"{family}_at_k_{name}", at_k(groups, family)
-            yield f"{family}_at_k_difference_{name}", at_k(groups, family, difference=True)
-        yield f"audit_roc_{name}", attack.roc(groups, audit=True)
-        yield f"roc_{name}", attack.roc(groups)
+            for kind, difference in (("at_k", False), ("at_k_difference", True)):
+                draw = _later("curves.at_k", groups, family, difference=difference)
+                yield _Figure(f"{family}_{kind}_{name}", groups, draw)
+        yield _Figure(f"audit_roc_{name}", groups, _later("attack.roc", groups, audit=True))
+        yield _Figure(f"roc_{name}", groups, _later("attack.roc", groups))
     for scene in scenes:
-        yield f"runtime_{scene.slug}", bars.runtime(scene)
-        yield f"storage_{scene.slug}", bars.storage(scene)
+        yield _Figure(f"runtime_{scene.slug}", scene.groups, _later("bars.runtime", scene))
+        yield _Figure(f"storage_{scene.slug}", scene.groups[-1:], _later("bars.storage", scene))
         for group in scene.groups:
             ratio = group.ratio.replace(".", "p").replace("%", "pct").replace(" ", "-")
-            yield f"queue_{scene.slug}_{ratio}", queue.queue(scene, group)
-        yield f"tsne_{scene.slug}", tsne.tsne(scene)
+            yield _Figure(
+                f"queue_{scene.slug}_{ratio}", [group], _later("queue.queue", scene, group)
+            )
+        yield _Figure(f"tsne_{scene.slug}", scene.groups[-1:], _later("tsne.tsne", scene))
+
+
+def _later(function: str, *arguments: Any, **keywords: Any) -> Callable[[], "Drawing | None"]:
+    """A call into `figures`, which imports Matplotlib only if it is made."""
+    module, name = f"bench.report.figures.{function}".rsplit(".", 1)
+    return lambda: getattr(importlib.import_module(module), name)(*arguments, **keywords)
 
 
 def _sheets(scenes: Sequence[Scene]) -> Iterator[tuple[str, list[Group]]]:
-    """The groups of one model and kind of request, as many as fit in one figure."""
-    groups = [group for scene in scenes for group in scene.groups]
-    for alike in split_by(groups, lambda group: (group.spec.model, group.spec.forget)):
-        for sheet, start in enumerate(range(0, len(alike), _PANELS_PER_FIGURE), 1):
-            name = slug(alike[0].spec.model, alike[0].spec.forget, str(sheet) * (sheet > 1))
-            yield name, alike[start : start + _PANELS_PER_FIGURE]
-
-
-def _remove_stale(out: Path, written: Sequence[Path]) -> None:
-    """Remove what the last report wrote and this one did not, unless it was edited since."""
-    ledger = out / ".report.json"
-    try:
-        last = json.loads(ledger.read_bytes())
-        earlier = dict(last["files"]) if last["format"] == LEDGER_FORMAT else {}
-    except (OSError, ValueError, KeyError, TypeError):
-        earlier = {}
-    files = {
-        f"{path.parent.name}/{path.name}": hashing.digest(path.read_bytes()) for path in written
-    }
-    for folder in ("figures", "tables"):
-        for path in (out / folder).glob("*"):
-            name = f"{folder}/{path.name}"
-            stale = name in earlier and name not in files and path.is_file()
-            if stale and hashing.digest(path.read_bytes()) == earlier[name]:
-                path.unlink()
-    write_text(ledger, json.dumps({"format": LEDGER_FORMAT, "files": files}))
+    """The groups of one model and kind of request, in whole scenes as far as they fit."""
+    for alike in split_by(scenes, lambda s: (s.groups[0].spec.model, s.groups[0].spec.forget)):
+        sheets: list[list[Group]] = [[]]
+        for scene in alike:
+            for start in range(0, len(scene.groups), _PANELS_PER_FIGURE):
+                part = scene.groups[start : start + _PANELS_PER_FIGURE]
+                if len(sheets[-1]) + len(part) > _PANELS_PER_FIGURE:
+                    sheets.append([])
+                sheets[-1] += part
+        for number, groups in enumerate(sheets, 1):
+            spec = groups[0].spec
+            yield slug(spec.model, spec.forget, str(number) * (number > 1)), groups

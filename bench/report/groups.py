@@ -38,6 +38,8 @@ class Series:
     runs: dict[int, Record]
     #: The Retrain and `original` rows of its group, by their roles.
     baselines: dict[str, "Series"] = field(default_factory=dict, repr=False)
+    #: The end of `label` that tells it from other versions of its code; usually empty.
+    version: str = ""
 
     @property
     def first(self) -> Record:
@@ -161,13 +163,22 @@ class Group:
         return None if twin is None or twin is series else series.minus(twin, quantity)
 
     def p_values(self, quantity: Quantity) -> dict[Series, float]:
-        """Each series' paired t-test against Retrain, with Holm's correction over the group."""
+        """Each series' paired t-test against Retrain, corrected for testing several at once.
+
+        Each method gets an equal share of the error rate (Bonferroni), which its variants divide
+        by Holm's rule. So sweeping one method's option changes no other method's p-value.
+        """
         tests = {
             series: found.p_value
             for series in self.series
             if (found := self.difference(series, quantity)) and found.p_value is not None
         }
-        return dict(zip(tests, holm(list(tests.values())), strict=True))
+        methods = split_by(tests, lambda series: series.method)
+        return {
+            series: min(1.0, len(methods) * p)
+            for variants in methods
+            for series, p in zip(variants, holm([tests[one] for one in variants]), strict=True)
+        }
 
 
 @dataclass(eq=False)
@@ -234,9 +245,12 @@ def group_records(records: Iterable[Record]) -> list[Group]:
     return [group for scene in scenes_of(records) for group in scene.groups]
 
 
-def scenes_of(records: Iterable[Record]) -> list[Scene]:
-    """The runs that ended well, as scenes, with those of one data set and model together."""
-    done = [record for record in records if record.status == "ok"]
+def scenes_of(records: Iterable[Record], *, stale: bool = False) -> list[Scene]:
+    """The runs that ended well, as scenes, with those of one data set and model together.
+
+    Stale runs are left out unless `stale` is set. Their series are then labelled so.
+    """
+    done = [record for record in records if record.status == "ok" and (stale or not record.stale)]
     names = _series_names(done)
     settings = [
         found
@@ -285,7 +299,8 @@ def _variants(settings: Sequence[dict[str, Any]]) -> list[str]:
     return [", ".join(found) for found in words]
 
 
-def _own_options(record: Record) -> dict[str, Any]:
+def own_options(record: Record) -> dict[str, Any]:
+    """The options of a record's method, without the method's name before them."""
     own = f"{record.spec.method}."
     found = configuration(record.spec).items()
     options = {name.removeprefix(own): value for name, value in found if name.startswith(own)}
@@ -293,26 +308,27 @@ def _own_options(record: Record) -> dict[str, Any]:
     return options | dict.fromkeys(filter(None, record.traits.get("tuned", "").split(",")), "tuned")
 
 
-def _method_label(record: Record) -> str:
-    return label_of(record, "method") + ", tuned" * bool(record.traits.get("tuned"))
+def method_label(record: Record) -> str:
+    tuned = bool(record.traits.get("tuned")) and "renamed" not in record.traits
+    return label_of(record, "method") + ", tuned" * tuned
 
 
 def _identity(record: Record) -> tuple[str, str]:
-    return record.spec.method, hashing.digest(_own_options(record))
+    return record.spec.method, hashing.digest(own_options(record))
 
 
 def _series_names(records: Sequence[Record]) -> dict[tuple[str, str], tuple[str, int]]:
     """Each variant's label and number, which hold in every group of the report."""
     examples = [same[0] for same in split_by(records, _identity)]
     names: dict[tuple[str, str], tuple[str, int]] = {}
-    for same_label in split_by(examples, _method_label):
+    for same_label in split_by(examples, method_label):
         methods = split_by(same_label, lambda record: record.spec.method)
         for variants in methods:
-            differences = _variants([_own_options(record) for record in variants])
+            differences = _variants([own_options(record) for record in variants])
             for record, words in zip(variants, differences, strict=True):
                 number = sum(method == record.spec.method for method, _ in names)
                 extra = ", ".join(filter(None, [record.spec.method * (len(methods) > 1), words]))
-                label = _method_label(record) + (f" ({extra})" if extra else "")
+                label = method_label(record) + (f" ({extra})" if extra else "")
                 names[_identity(record)] = label, number
     return names
 
@@ -325,12 +341,17 @@ def _series(records: list[Record], names: dict[tuple[str, str], tuple[str, int]]
         versions = split_by(same, lambda record: record.hashes.get("code", ""))
         for version, runs in enumerate(versions):
             code = f" (code {runs[0].hashes.get('code', '')[:6]})" if len(versions) > 1 else ""
+            code += " (stale)" * any(run.stale for run in runs)
             # Where a seed was run twice, the deeper audit counts, and then the later run.
             runs.sort(
                 key=lambda r: (r.spec.seed, len(r.measures), r.environment.get("finished", ""))
             )
-            declared = Look(**runs[0].look) if runs[0].look else None
-            style = look(runs[0].spec.method, number + version * n_variants, declared)
-            found.append(Series(label + code, style, {run.spec.seed: run for run in runs}))
+            method, fields = runs[0].spec.method, runs[0].look
+            # A style file gives a colour alone.
+            declared = Look(**fields) if "marker" in fields else replace(look(method), **fields)
+            style = look(method, number + version * n_variants, declared)
+            found.append(
+                Series(label + code, style, {run.spec.seed: run for run in runs}, version=code)
+            )
     order = {identity: place for place, identity in enumerate(names)}
     return sorted(found, key=lambda s: (_ROLE_ORDER.get(s.role, 3), order[_identity(s.first)]))

@@ -10,6 +10,7 @@ from bench.core.options import canonical
 from bench.report.groups import role_of, setting
 from bench.report.results import configuration
 from bench.runs.record import Record
+from bench.runs.staleness import mark_stale
 from bench.runs.store import Store, Stored
 
 
@@ -17,7 +18,7 @@ def load_folders(folders: Iterable[Path]) -> Stored:
     """The records of several sweeps, each run once."""
     loaded = [Store(folder).load() for folder in dict.fromkeys(folders)]
     return Stored(
-        distinct([record for stored in loaded for record in stored.records]),
+        mark_stale(distinct([record for stored in loaded for record in stored.records])),
         [message for stored in loaded for message in stored.damaged],
     )
 
@@ -34,27 +35,53 @@ def distinct(records: Sequence[Record]) -> list[Record]:
     return list(kept.values())
 
 
-def select(records: Sequence[Record], filters: Sequence[str]) -> list[Record]:
-    """The runs that match every `key=value,value`, with their `original` and Retrain rows.
+def folders_and_filters(words: Sequence[str]) -> tuple[list[Path], list[str]]:
+    """A command's words, sorted into sweeps' folders and `key=value` filters."""
+    filters = [word for word in words if "=" in word and not Path(word).is_dir()]
+    folders = [Path(word) for word in words if word not in filters]
+    if not folders:
+        raise InputError("Name at least one sweep's folder.")
+    return folders, filters
 
-    An option such as `sisa.shards=4` says nothing about runs that have no such option.
-    """
+
+def allowed_values(records: Sequence[Record], filters: Sequence[str]) -> dict[str, list[Any]]:
+    """For each key of the `key=value,value` filters, its values in the order given."""
     configurations = [configuration(record.spec) for record in records]
-    chosen = list(zip(records, configurations, strict=True))
+    allowed: dict[str, list[Any]] = {}
     for text in filters:
         key, _, values = text.partition("=")
-        name = _known_key(key, configurations)
+        name = known_key(key, configurations)
         present = list(dict.fromkeys(found[name] for found in configurations if name in found))
-        allowed = []
+        wanted = []
         for word in [values] if values.startswith("[") else values.split(","):
             if not (matches := [value for value in present if _same(value, word)]):
                 raise unknown(name, word, map(str, present))
-            allowed += matches
-        chosen = [(r, found) for r, found in chosen if name not in found or found[name] in allowed]
+            wanted += matches
+        allowed[name] = [value for value in wanted if value in allowed.get(name, wanted)]
+    return allowed
+
+
+def matching(records: Sequence[Record], filters: Sequence[str]) -> list[Record]:
+    """The runs that match every filter.
+
+    An option such as `sisa.shards=4` says nothing about runs that have no such option.
+    """
+    allowed = allowed_values(records, filters)
+    chosen = [
+        record
+        for record in records
+        if all(v in allowed[k] for k, v in configuration(record.spec).items() if k in allowed)
+    ]
     if filters and not chosen:
         raise InputError(f"No run matches all of {' '.join(filters)}.")
-    kept = {id(record) for record, _ in chosen}
-    needed = {situation(record) for record, _ in chosen}
+    return chosen
+
+
+def select(records: Sequence[Record], filters: Sequence[str]) -> list[Record]:
+    """The runs that match every `key=value,value`, with their `original` and Retrain rows."""
+    chosen = matching(records, filters)
+    kept = {id(record) for record in chosen}
+    needed = {situation(record) for record in chosen}
     return [
         record
         for record in records
@@ -68,7 +95,7 @@ def situation(record: Record) -> str:
     return hashing.digest(setting(record), record.spec.seed, record.hashes.get("request"))
 
 
-def _known_key(key: str, configurations: Sequence[dict[str, Any]]) -> str:
+def known_key(key: str, configurations: Sequence[dict[str, Any]]) -> str:
     names = {canonical(name): name for found in configurations for name in found}
     if canonical(key) not in names:
         raise unknown("key", key, names.values())

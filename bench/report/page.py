@@ -12,6 +12,7 @@ from bench.report.groups import Scene, split_by
 from bench.report.problems import problems, tally
 from bench.report.table import Table
 from bench.runs.record import Record, measures_of
+from bench.runs.staleness import version_notes
 from bench.runs.store import Stored
 
 _BEST = {"higher": "higher", "lower": "lower", "twin": "nearest to Retrain's"}
@@ -30,7 +31,10 @@ class Picture:
 
 
 def render_page(
-    stored: Stored, tables: Mapping[Scene, Mapping[str, Table]], pictures: Sequence[Picture]
+    stored: Stored,
+    tables: Mapping[Scene, Mapping[str, Table]],
+    pictures: Sequence[Picture],
+    stale: bool = False,
 ) -> str:
     """The verdicts first; then tables, figures, meanings, problems and provenance."""
     import jinja2
@@ -51,6 +55,8 @@ def render_page(
         meanings=_meanings(stored.records),
         problems=problems(stored.records),
         damaged=stored.damaged,
+        versions=version_notes(stored.records),
+        left_out=not stale and any(record.stale for record in stored.records),
         provenance=_provenance(stored.records),
     )
 

@@ -39,6 +39,7 @@ def tally(records: Sequence[Record]) -> str:
     """As in `12 runs: 10 ok, 2 skipped`."""
     statuses = [record.status for record in records]
     counts = [f"{statuses.count(s)} {s}" for s in ("ok", "skipped", "failed") if s in statuses]
+    counts += [f"{n} of them stale"] if (n := sum(bool(r.stale) for r in records)) else []
     return f"{len(records)} run{'s' * (len(records) != 1)}: {', '.join(counts)}".rstrip(": ")
 
 

@@ -52,12 +52,13 @@ def results_frame(records: Sequence[Record]) -> "pd.DataFrame":
             "status": record.status,
             "n_forget": record.counts.get("n_forget"),
             "dataset_label": record.labels.get("dataset"),
-            "reason": record.reason,
+            "reason": record.reason or (record.stale and f"stale: {record.stale}"),
+            "stale": bool(record.stale),
         }
         for record, found in zip(records, configurations, strict=True)
     ]
     columns = ["status", *KEYS, "n_forget", *swept, *(f"{name}_hash" for name in hashed)]
-    frame = pd.DataFrame(rows, columns=[*columns, *measures, "dataset_label", "reason"])
+    frame = pd.DataFrame(rows, columns=[*columns, *measures, "stale", "dataset_label", "reason"])
     frame = frame.astype({"n_forget": "Int64", **dict.fromkeys(["forget_ratio", *measures], float)})
     for name in swept:
         # An option that some runs lack would turn from 4 into 4.0.

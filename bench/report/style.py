@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,9 @@ from typing import TYPE_CHECKING, Any
 from bench.core import hashing
 from bench.core.storage import replacing
 from bench.plugins.registry import BUILT_IN, Registry
+from bench.report.style_file import ONE_COLUMN as ONE_COLUMN
+from bench.report.style_file import TWO_COLUMNS as TWO_COLUMNS
+from bench.report.style_file import Style
 from bench.report.table import write_csv
 from bench.unlearning.look import DASHES
 from bench.unlearning.look import Look as Look
@@ -18,23 +22,17 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-#: Widths in inches that fit ACM's and IEEE's two-column pages.
-ONE_COLUMN = 3.3
-TWO_COLUMNS = 7.0
 DPI = 200
+FIGURE_FORMS = ("pdf", "png", "svg", "csv")
+_current: ContextVar[Style | None] = ContextVar("style", default=None)
 
 _PAPER: dict[str, Any] = {
     # Type 42 embeds TrueType outlines; publishers refuse the default, Type 3.
     "pdf.fonttype": 42,
-    # Matplotlib ships this font, so a figure is the same on every machine.
-    "font.family": "DejaVu Sans",
-    "font.size": 7,
-    "axes.titlesize": 7,
-    "figure.titlesize": 7.5,
-    "figure.labelsize": 7,
-    "legend.fontsize": 6.5,
-    "xtick.labelsize": 6.5,
-    "ytick.labelsize": 6.5,
+    "axes.titlesize": "medium",
+    "axes.titlepad": 3,
+    "figure.titlesize": "medium",
+    "figure.labelsize": "medium",
     "legend.frameon": False,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
@@ -101,14 +99,25 @@ def plain(text: str) -> str:
 
 
 @contextmanager
-def paper_style() -> Iterator[None]:
-    """Make and save figures inside this block. The user's own settings are set aside."""
+def paper_style(style: Style | None = None) -> Iterator[None]:
+    """Make and save figures inside this block. The user's Matplotlib settings are set aside."""
     import matplotlib.style
 
-    with matplotlib.style.context(["default", _PAPER]), warnings.catch_warnings():
-        # A letter that the font lacks is drawn as a box; the CSV beside the figure has the text.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
+    style = style or Style()
+    text = {"font.family": style.font, "font.size": style.size}
+    token = _current.set(style)
+    try:
+        with matplotlib.style.context(["default", _PAPER, text]), warnings.catch_warnings():
+            # A letter that the font lacks is drawn as a box; the CSV beside the figure has it.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            yield
+    finally:
+        _current.reset(token)
+
+
+def current_style() -> Style:
+    """That of the enclosing `paper_style`."""
+    return _current.get() or Style()
 
 
 def new_figure(width: float = ONE_COLUMN, height: float = 2.3) -> "Figure":
@@ -122,17 +131,22 @@ def new_figure(width: float = ONE_COLUMN, height: float = 2.3) -> "Figure":
 
 
 def save_figure(
-    figure: "Figure", stem: Path, numbers: "pd.DataFrame | Sequence[Mapping[str, Any]]"
+    figure: "Figure",
+    stem: Path,
+    numbers: "pd.DataFrame | Sequence[Mapping[str, Any]]",
+    forms: Sequence[str] = ("pdf", "png", "csv"),
 ) -> list[Path]:
     """Write `stem` + `.pdf`, `.png` and `.csv`, the last with the numbers that were drawn."""
-    pdf, png, csv = (stem.with_name(stem.name + end) for end in (".pdf", ".png", ".csv"))
     if engine := figure.get_layout_engine():
         # Otherwise each format draws the figure once more, only to lay it out.
         engine.execute(figure)
         figure.set_layout_engine("none")
-    with replacing(png) as partial:
-        figure.savefig(partial, format="png", dpi=DPI)
-    with replacing(pdf) as partial:
-        figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
-    write_csv(csv, numbers)
-    return [pdf, png, csv]
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+    paths = [stem.with_name(f"{stem.name}.{form}") for form in forms]
+    for form, path in zip(forms, paths, strict=True):
+        if form == "csv":
+            write_csv(path, numbers)
+            continue
+        with replacing(path) as partial:
+            figure.savefig(partial, format=form, dpi=DPI, metadata=undated.get(form))
+    return paths

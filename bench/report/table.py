@@ -1,14 +1,18 @@
-"""A table, and its forms as booktabs LaTeX, Markdown and CSV."""
+"""A table, and its forms as booktabs LaTeX, Markdown, CSV and HTML."""
 
 import csv
 import io
 import itertools
 import math
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bench.core.errors import InputError
 from bench.core.storage import write_text
 from bench.report import markup
 
@@ -29,6 +33,10 @@ class Cell:
     best: bool = False
     #: Letters of the table's notes, set as a superscript.
     marks: str = ""
+    #: Second best, which is underlined.
+    second: bool = False
+    #: Whether a rule is drawn above the row that holds this cell.
+    ruled: bool = False
 
 
 @dataclass
@@ -41,11 +49,55 @@ class Table:
     notes: Sequence[str] = field(default_factory=list)
     #: Whether runs of rows with the same first cell are blocks, ruled off from each other.
     grouped: bool = False
+    #: For each column, a heading above its own. Equal neighbours are joined.
+    spans: Sequence[str] = ()
+    #: For LaTeX's `\label`.
+    label: str = ""
+    #: Whether it spans both columns of a page.
+    wide: bool = True
 
     def __post_init__(self) -> None:
         for row in self.rows:
             if len(row) != len(self.columns):
                 raise ValueError(f"A row has {len(row)} cells for {len(self.columns)} columns.")
+        if not re.fullmatch(r"[A-Za-z0-9:._-]*", self.label):
+            raise InputError(f"A label is letters, digits and :._- only; got {self.label!r}.")
+
+    def latex(self) -> str:
+        return to_latex(self)
+
+    def markdown(self) -> str:
+        return to_markdown(self)
+
+    def csv(self) -> str:
+        return to_csv(self)
+
+    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write the form that the suffix names. Without one, write `.tex`, `.md` and `.csv`."""
+        path = Path(path).expanduser()
+        if form := _FORMS.get(path.suffix.lower()):
+            write_text(path, form(self))
+            return [path]
+        if path.suffix[1:].isalpha():
+            raise InputError(f"A table is written as {', '.join(_FORMS)}; got {path}.")
+        return write_table(self, path)
+
+    def __str__(self) -> str:
+        return to_markdown(self)
+
+    def _repr_html_(self) -> str:
+        return to_html(self)
+
+    @property
+    def headings(self) -> list[str]:
+        """Each column's heading with the one above it, for forms that have a single row of them."""
+        pairs = itertools.zip_longest(self.spans, self.columns)
+        return [f"{span}: {column}" if span else column for span, column in pairs]
+
+    @property
+    def joined_spans(self) -> list[tuple[str, int]]:
+        """Each upper heading, and the number of columns under it."""
+        return [(span, len(list(same))) for span, same in itertools.groupby(self.spans)]
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -67,10 +119,10 @@ def to_markdown(table: Table) -> str:
     def shown(cell: Cell) -> str:
         text = markup.markdown(cell.text)
         marks = f" ({markup.markdown(cell.marks)})" if cell.marks else ""
-        return (f"**{text}**" if cell.best else text) + marks
+        return (f"**{text}**" if cell.best else f"<u>{text}</u>" if cell.second else text) + marks
 
     grid = [
-        [markup.markdown(column) for column in table.columns],
+        [markup.markdown(column) for column in table.headings],
         ["---:" if numeric else ":---" for numeric in table.numeric],
         *([shown(cell) for cell in row] for row in table.cells),
     ]
@@ -98,27 +150,64 @@ def _latex_float(table: Table, blocks: list[list[list[Cell]]], suffix: str) -> l
     def shown(cell: Cell) -> str:
         text = markup.latex(cell.text)
         marks = rf"\textsuperscript{{{markup.latex(cell.marks)}}}" if cell.marks else ""
-        return (rf"\textbf{{{text}}}" if cell.best else text) + marks
+        emphasis = "textbf" if cell.best else "underline" if cell.second else ""
+        return (rf"\{emphasis}{{{text}}}" if emphasis else text) + marks
 
+    kind = "table*" if table.wide else "table"
     lines = [
-        r"\begin{table*}[tp]",
+        rf"\begin{{{kind}}}[tp]",
         r"\centering\small",
         rf"\caption{{{markup.latex(table.caption + suffix)}}}",
+        *[rf"\label{{{table.label}}}"] * bool(table.label and not suffix),
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
         r"\toprule",
+        *_latex_spans(table),
         " & ".join(map(markup.latex, table.columns)) + r" \\",
     ]
     for block in blocks:
         lines.append(r"\midrule\relax")
         for number, row in enumerate(block):
+            if number and any(cell.ruled for cell in row):
+                lines.append(rf"\cmidrule{{{1 + table.grouped}-{len(row)}}}")
             first = "" if table.grouped and number else shown(row[0])
             lines.append(" & ".join([first, *map(shown, row[1:])]) + r" \\")
     lines += [r"\bottomrule", r"\end{tabular}}"]
     if table.notes:
         notes = "\n".join(map(markup.latex, table.notes))
         lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}")
-    return [*lines, r"\end{table*}"]
+    return [*lines, rf"\end{{{kind}}}"]
+
+
+def _latex_spans(table: Table) -> list[str]:
+    cells, rules, start = [], "", 1
+    for span, count in table.joined_spans:
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{markup.latex(span)}}}")
+        rules += rf"\cmidrule(lr){{{start}-{start + count - 1}}}" if span else ""
+        start += count
+    return [" & ".join(cells) + r" \\", rules] if cells else []
+
+
+def to_html(table: Table) -> str:
+    """Plain HTML, for a notebook."""
+
+    def shown(cell: Cell) -> str:
+        tag = "b" if cell.best else "u" if cell.second else "span"
+        return f"<td><{tag}>{escape(cell.text)}</{tag}><sup>{escape(cell.marks)}</sup></td>"
+
+    centred = 'style="text-align: center"'
+    head = [
+        "".join(
+            f'<th colspan="{n}" {centred}>{escape(span)}</th>' for span, n in table.joined_spans
+        ),
+        "".join(f"<th>{escape(column)}</th>" for column in table.columns),
+    ]
+    body = ["".join(map(shown, row)) for row in table.cells]
+    thead, tbody = ("".join(f"<tr>{row}</tr>" for row in rows if row) for rows in (head, body))
+    return (
+        f"<table><caption>{escape(table.caption)}</caption><thead>{thead}</thead>"
+        f"<tbody>{tbody}</tbody></table><small>{'<br>'.join(map(escape, table.notes))}</small>"
+    )
 
 
 def to_csv(table: Table) -> str:
@@ -126,7 +215,7 @@ def to_csv(table: Table) -> str:
     cells = table.cells
     header: list[str] = []
     rows: list[list[Any]] = [[] for _ in cells]
-    for i, column in enumerate(table.columns):
+    for i, column in enumerate(table.headings):
         bounded = any(row[i].interval for row in cells)
         header += [column, f"{column} low", f"{column} high"] if bounded else [column]
         for fields, row in zip(rows, cells, strict=True):
@@ -138,10 +227,13 @@ def to_csv(table: Table) -> str:
     return _csv(header, rows)
 
 
+_FORMS = {".tex": to_latex, ".md": to_markdown, ".csv": to_csv}
+
+
 def write_table(table: Table, stem: Path) -> list[Path]:
     """Write `stem` + `.tex`, `.md` and `.csv`."""
     paths = []
-    for end, form in ((".tex", to_latex), (".md", to_markdown), (".csv", to_csv)):
+    for end, form in _FORMS.items():
         paths.append(stem.with_name(stem.name + end))
         write_text(paths[-1], form(table))
     return paths

@@ -18,7 +18,7 @@ from bench.runs.record import Record
 _AUDIT = ("lira_auc", "lira_tpr_at_1pct", "lira_retained_auc", "score_shift", "klom")
 _PAIRS = {"forgotten": "Forgotten", "retained": "Retained", "held_out": "Held out"}
 _BOLD = "Bold: the best mean among the methods that were shown to forget."
-_SIGNS = {"higher": "↑", "lower": "↓", "twin": "≈"}
+SIGNS = {"higher": "↑", "lower": "↓", "twin": "≈"}
 #: The reference time, a time that only some methods have, and the whole process's memory.
 _NO_CONTEST = ("retrain_seconds", "parallel_seconds", "peak_rss_bytes")
 _Row = list[Cell | str]
@@ -86,7 +86,7 @@ def utility_table(scene: Scene) -> Table:
         ]
 
     columns = [heading(main), "Δ from Retrain", "p", *(heading(name, scene) for name in names)]
-    test = f"Δ and p: paired by seed on {MEASURES[main].label}; t-test with Holm's correction."
+    test = f"Δ and p: paired by seed on {MEASURES[main].label}; t-test, corrected over the methods."
     return _table("Utility", scene, columns, row, notes, [test, _BOLD])
 
 
@@ -206,7 +206,7 @@ def common_seed(group: Group) -> int:
 def heading(name: str, scene: Scene | None = None) -> str:
     """A measure's label, and which way is best."""
     measure = (scene.measures if scene else MEASURES)[name]
-    return f"{measure.label} {_SIGNS[measure.best]}"
+    return f"{measure.label} {SIGNS[measure.best]}"
 
 
 def _table(

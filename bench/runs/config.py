@@ -48,6 +48,8 @@ class Settings:
     timeout: float | None = option(None, "seconds after which a job fails", above=0)
     plugins: tuple[str, ...] = option((), "Python files that define plugins")
     baselines: bool = option(True, "also run `original` and Retrain on every request")
+    report: bool = option(True, "write the report when the sweep ends")
+    style: str | None = option(None, "a style file for the report")
     data_dir: str | None = option(None, "else $BENCH_DATA_DIR, else in the user's cache folder")
     cache_dir: str | None = option(None, "else $BENCH_CACHE_DIR, else in the user's cache folder")
 

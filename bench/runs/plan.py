@@ -12,7 +12,7 @@ from bench.core.options import search_ranges
 from bench.core.storage import DamagedFile
 from bench.data.interactions import Interactions
 from bench.plugins.registry import BrokenPlugin
-from bench.plugins.source import run_code
+from bench.plugins.source import plugin_files, plugin_versions, run_code
 from bench.runs import clock
 from bench.runs.config import Config, device_kind, settings_of
 from bench.runs.presets import tuned_options
@@ -140,8 +140,8 @@ def _planned(
     spec: RunSpec, workbench: Workbench, scenario: Scenario, method: Method[Any]
 ) -> Record:
     dataset = scenario.data.label or workbench.registry.load("dataset", spec.dataset).title()
-    code = run_code(type(method), type(method.model), *map(type, workbench.families(spec)))
-    hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": code}
+    plugins = type(method), type(method.model), *map(type, workbench.families(spec))
+    hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": run_code(*plugins)}
     selection = scenario.selection
     return Record(
         digest(spec.digest, hashes),
@@ -152,6 +152,8 @@ def _planned(
         traits=_traits(spec, method),
         look=asdict(look) if (look := method.own_look()) else {},
         hashes=hashes,
+        plugins=plugin_versions(*plugins),
+        plugin_files=plugin_files(*plugins),
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}
         | selection.counts,
     )

@@ -75,9 +75,19 @@ class Record:
     intervals: dict[str, list[float]] = field(default_factory=dict)
     #: The fields of each `Measure` that is not built in, so that a report needs no plugin.
     definitions: list[dict[str, Any]] = field(default_factory=list)
+    #: The digest of each plugin's own code by its name, and that of the harness.
+    plugins: dict[str, str] = field(default_factory=dict)
+    #: The digest of each of the user's source files that these plugins consist of, by its path.
+    plugin_files: dict[str, str] = field(default_factory=dict)
+    #: The sweep's folder when the record was stored.
+    folder: str = field(default="", compare=False)
+    #: Set when it is loaded, and never stored: the folder it was in, and why it is out of date.
+    found_in: str = field(default="", compare=False)
+    stale: str = field(default="", compare=False)
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": RECORD_FORMAT, **asdict(self)}
+        stored = {k: v for k, v in vars(self).items() if k not in ("found_in", "stale")}
+        return {"format": RECORD_FORMAT, **stored, "spec": asdict(self.spec)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":

@@ -58,7 +58,7 @@ def execute(start: Record, workbench: Workbench, environment: Environment) -> Re
             stage = run.serving.stage if run else "set-up"
             why = f"{spec.method} failed at {stage}: {type(error).__name__}: {error}"
             record = replace(record, status="failed", reason=why, traceback=traceback.format_exc())
-    used["finished"] = datetime.now(UTC).isoformat(timespec="seconds")
+    used["finished"] = datetime.now(UTC).isoformat(timespec="milliseconds")
     return record
 
 

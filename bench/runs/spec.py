@@ -68,6 +68,12 @@ class RunSpec:
         return hashing.digest(_changed(asdict(self), _ADDED_KEYS) | {"options": options})
 
 
+def describe(spec: RunSpec) -> str:
+    """A run in a few words."""
+    ratio = "" if spec.forget_ratio is None else f" {100 * spec.forget_ratio:g}%"
+    return f"{spec.method} on {spec.model}, {spec.dataset}, {spec.forget}{ratio}, seed {spec.seed}"
+
+
 def _without(values: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name not in others}
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from bench.core.errors import InputError
 from bench.core.storage import DamagedFile, check_format, leftovers, write_text
 from bench.runs.record import RECORD_FORMAT, Record
 from bench.runs.spec import RunSpec
+from bench.runs.staleness import mark_stale, sweep_words
 
 MANIFEST_FORMAT = 2
 
@@ -56,30 +58,36 @@ class Store:
             earlier = None
         if earlier and earlier.status == "ok":
             if earlier.id != record.id:
-                kept = path.parent / "superseded" / f"{path.stem}-{earlier.id}.json"
-                write_text(kept, path.read_text("utf-8"))
+                self._keep_copy(earlier)
             elif record.status == "failed":
                 return  # Another process has finished the same run.
-        _write(path, record.to_json())
+        _write(path, replace(record, folder=str(self.out.resolve())).to_json())
+
+    def retire(self, command: str) -> None:
+        """Move the stale runs that this command made earlier to `runs/superseded/`.
+
+        Call it once the command has run again. Such runs are left over if an edit changed a default
+        or added an option, since the new ones then have another configuration.
+        """
+        words = sweep_words(command)
+        records = self.load().records if words else []
+        old = [
+            r for r in records if r.stale and sweep_words(r.environment.get("command", "")) == words
+        ]
+        if old:
+            self._list(removed=[record.spec for record in old])
+        for record in old:
+            self._keep_copy(record)
+            self.path(record.spec).unlink()
 
     def expect(self, specs: list[RunSpec]) -> None:
         """Note that these runs were asked for, so that a missing record is noticed."""
-        from filelock import FileLock
-
-        self.out.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.out / ".sweep.lock"):
-            try:
-                earlier = self._expected()
-            except DamagedFile:
-                earlier = []
-            runs = {spec.digest: asdict(spec) for spec in [*earlier, *specs]}
-            manifest = {"format": MANIFEST_FORMAT, "runs": list(runs.values())}
-            _write(self.out / "sweep.json", manifest)
+        self._list(added=specs)
         for path in (*leftovers(self.out), *leftovers(self.out / "runs")):
             path.unlink(missing_ok=True)
 
     def load(self) -> Stored:
-        """Every run, in the order in which they were asked for."""
+        """Every run, in the order in which they were asked for, with the stale ones marked."""
         if not (self.out / "runs").is_dir() and not (self.out / "sweep.json").exists():
             raise InputError(f"{self.out} is not a sweep's folder: it has no runs/ in it.")
         stored = Stored()
@@ -95,8 +103,28 @@ class Store:
                 records[record.spec.digest] = record
             except DamagedFile as error:
                 stored.damaged.append(str(error))
-        stored.records = list(records.values())
+        stored.records = mark_stale([replace(r, found_in=str(self.out)) for r in records.values()])
         return stored
+
+    def _keep_copy(self, record: Record) -> None:
+        path = self.path(record.spec)
+        kept = path.parent / "superseded" / f"{path.stem}-{record.id}.json"
+        write_text(kept, path.read_text("utf-8"))
+
+    def _list(self, added: Sequence[RunSpec] = (), removed: Sequence[RunSpec] = ()) -> None:
+        from filelock import FileLock
+
+        self.out.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.out / ".sweep.lock"):
+            try:
+                earlier = self._expected()
+            except DamagedFile:
+                earlier = []
+            runs = {spec.digest: asdict(spec) for spec in [*earlier, *added]}
+            for spec in removed:
+                runs.pop(spec.digest, None)
+            manifest = {"format": MANIFEST_FORMAT, "runs": list(runs.values())}
+            _write(self.out / "sweep.json", manifest)
 
     def _expected(self) -> list[RunSpec]:
         path = self.out / "sweep.json"

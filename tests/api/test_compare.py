@@ -65,7 +65,7 @@ def test_out_holds_a_report_and_is_resumed_for_the_same_data_only(frame, tmp_pat
     first = bench.compare(frame, out=tmp_path, **QUICK)
     assert (tmp_path / "report.html").exists()
     assert len(pd.read_csv(tmp_path / "results.csv")) == len(first) == 3
-    monkeypatch.setattr("bench.report.build.write_report", lambda *_: None)
+    monkeypatch.setattr("bench.report.build.write_report", lambda *_, **__: None)
     pd.testing.assert_frame_equal(bench.compare(frame, out=tmp_path, **QUICK), first)
     assert bench.compare(frame[:2000], out=tmp_path, **QUICK)["n_forget"][0] < first["n_forget"][0]
     assert len(list(tmp_path.glob("runs/*.json"))) == 6
@@ -102,3 +102,16 @@ def test_a_failure_is_a_row_and_a_warning(frame):
 def test_bad_input_is_named(frame, keys, message):
     with pytest.raises(bench.InputError, match=message):
         bench.compare(**{"data": frame, **keys})
+
+
+def test_a_list_of_data_sets_is_swept_with_progress_and_loads_again(frame, tmp_path, capsys):
+    small = {"users": 60, "items": 120, "interactions": 900}
+    keys = {"synthetic": small, "out": tmp_path, "report": False, **QUICK}
+    results = bench.compare([frame, "synthetic"], **keys)
+    assert results["dataset"].tolist() == ["memory"] * 3 + ["synthetic"] * 3
+    assert "[3/3] ubpr on bpr, synthetic" in capsys.readouterr().err
+    assert not (tmp_path / "report.html").exists()
+    pd.testing.assert_frame_equal(bench.load_results(tmp_path), results)
+    with pytest.raises(bench.InputError):
+        bench.compare(["synthetic", "nowhere.csv"], **keys | {"out": tmp_path / "new"})
+    assert not (tmp_path / "new").exists()

@@ -27,7 +27,7 @@ TINY = [
 COSTS = ("_seconds", "speedup", "peak_rss_bytes")
 WITHOUT_REPORT = (
     "from bench.cli import main, sweep; "
-    "sweep.report = lambda store: sweep.exit_status(store.load()); "
+    "sweep.report = lambda store, *_, **__: sweep.exit_status(store.load()); "
     "raise SystemExit(main.main())"
 )
 
@@ -47,7 +47,9 @@ class Sweeps:
         """The exit status, of a sweep in this process."""
         with pytest.MonkeyPatch.context() as patch:
             if not report:
-                patch.setattr(sweep, "report", lambda store: sweep.exit_status(store.load()))
+                patch.setattr(
+                    sweep, "report", lambda store, *_, **__: sweep.exit_status(store.load())
+                )
             return main(self.argv(*args))
 
     def start(self, *args, before=""):

@@ -78,6 +78,7 @@ def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=Fals
         "status": "ok",
         "labels": {"dataset": f"{spec.dataset.title()} (partial)", "model": "BPR", "method": label},
         "traits": {"role": role, "exactness": exactness, "remark": ""},
+        "plugins": {method: "v1"},
         "counts": {"n_forget": 100, "n_train": 100_000, "n_test": 1000},
         "measures": {name: float(value) for name, value in values.items() if value is not None},
         "intervals": {"lira_auc": [values["lira_auc"] + d for d in (-0.03, 0.03)]} if rich else {},

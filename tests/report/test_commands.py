@@ -62,6 +62,24 @@ def test_stale_files_go_and_the_users_own_stay(sweep, tmp_path):
     assert {p for p in (tmp_path / "tables").iterdir() if "other" not in p.name} == set(own)
 
 
+def test_only_figures_whose_runs_or_files_changed_are_drawn_again(sweep, tmp_path, monkeypatch):
+    def drawn(records):
+        saved.clear()
+        page = build.write_report(Stored(records), tmp_path, curves=[]).read_text("utf-8")
+        return sorted(name.removesuffix("_bpr_interactions") for name in saved), page
+
+    saved, save = [], build.save_figure
+    monkeypatch.setattr(build, "save_figure", lambda *a: saved.append(a[1].name) or save(*a))
+    _, page = drawn(sweep())
+    assert drawn(sweep()) == ([], page)
+    (tmp_path / "figures" / "storage_toy_bpr_interactions.pdf").write_text("edited")
+    assert drawn(sweep())[0] == ["storage_toy"]
+    both = sweep() + sweep(dataset="other")
+    assert drawn(both)[0] == ["runtime_other", "storage_other", "tradeoff_other"]
+    both[3].measures["stored_bytes"] *= 2
+    assert drawn(both)[0] == ["runtime_toy", "storage_toy", "tradeoff_toy"]
+
+
 def test_the_terminal_table_fits_80_columns_and_cuts_nothing(sweep, hostile, monkeypatch, capsys):
     records = sweep("ubpr", "reseed", "demote", "local_newton", "sisa")
     for one in records[-3:]:

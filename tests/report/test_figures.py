@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 from bench.report import style
+from bench.report.figures.bars import runtime
 from bench.report.figures.curves import at_k
 from bench.report.figures.tradeoff import tradeoff
-from bench.report.figures.tsne import joint_embedding
-from bench.report.groups import scenes_of
+from bench.report.figures.tsne import joint_embedding, tsne
+from bench.report.groups import group_records, scenes_of
 
 BUILT_IN = (
     *("original", "retrain", "reseed", "demote", "sisa", "receraser", "ultrare", "ubpr"),
@@ -91,14 +92,48 @@ def test_fifteen_methods_fit_with_nothing_cut_off(sweep, draw):
             assert panel.bbox.height > style.DPI
 
 
-def test_tsne_is_seeded_and_moves_only_what_changed(record):
-    embedding = record("retrain", rich=True).details["embedding"]
-    before, after = joint_embedding(embedding)
-    np.testing.assert_array_equal(joint_embedding(embedding)[1], after)
-    np.testing.assert_array_equal(before[1:], after[1:])
-    assert (before[0] != after[0]).all()
+def test_tsne_shares_one_layout_and_moves_only_the_item_whose_score_fell(record):
+    idle = record("original", rich=True).details["embedding"]
+    lowered = np.array(idle["before"])
+    lowered[1] -= lowered[0]
+    before, unchanged, after = joint_embedding(idle, idle | {"after": lowered.tolist()})
+    np.testing.assert_array_equal(before, unchanged)
+    np.testing.assert_array_equal(np.delete(before, 1, 0), np.delete(after, 1, 0))
+    assert np.linalg.norm(after[1]) > np.linalg.norm(before[1]) + 0.1
+    scores = np.array(idle["before"][1:]) @ idle["before"][0]
+    assert (np.argsort(-scores) == np.argsort(np.linalg.norm(before[1:], axis=1))).all()
+
+
+def test_methods_with_one_start_share_a_panel_before(sweep):
+    records = sweep("ubpr", "sisa", seeds=(0,), rich=True)
+    for one in records[1:3]:
+        one.details["embedding"]["before"] = records[0].details["embedding"]["before"]
+    with style.paper_style():
+        titles = [panel.get_title() for panel in tsne(*scenes_of(records)).figure.axes]
+    assert [title.count("efore") for title in titles] == [1, 0, 0, 1, 0]
+
+
+def test_curves_have_data_sets_down_and_ratios_across(sweep):
+    settings = [("toy", 0.01), ("toy", 0.001), ("other", 0.01)]
+    records = [r for name, ratio in settings for r in sweep(dataset=name, forget_ratio=ratio)]
+    with style.paper_style():
+        small, large, other = at_k(group_records(records), "ndcg").figure.axes
+    assert [panel.get_subplotspec().num1 for panel in (small, large, other)] == [0, 1, 3]
+    assert small.get_shared_y_axes().joined(small, large)
+
+
+def test_whiskers_stay_on_the_axis_and_the_cost_in_quality_is_shown(sweep, record):
+    disturbed = record("ubpr", 3, measures={"unlearn_seconds": 900})
+    (scene,) = scenes_of([*sweep("ubpr", "sisa"), disturbed])
+    with style.paper_style():
+        assert runtime(scene).figure.axes[0].get_xlim()[1] > 900
+        figure = tradeoff(scene).figure
+    assert figure.axes[0].get_xlim()[0] < 2 / 900
+    assert "SISA (NDCG −20%)" in [text.get_text() for text in figure.legends[0].get_texts()]
 
 
 def test_tsne_of_a_model_that_is_all_zeros():
     zeros = np.zeros((5, 3)).tolist()
-    assert np.isfinite(joint_embedding({"before": zeros, "after": zeros})).all()
+    assert np.isfinite(
+        joint_embedding({"before": zeros, "after": zeros, "forgotten": [True]})
+    ).all()

@@ -4,6 +4,7 @@ from bench.core.errors import InputError
 from bench.report.groups import group_records, scenes_of, slug
 from bench.report.merging import distinct, load_folders, select
 from bench.report.results import results_frame
+from bench.runs.staleness import version_notes
 
 
 @pytest.mark.parametrize(
@@ -92,3 +93,13 @@ def test_file_names_are_safe_and_distinct():
     names = [slug("file", text) for text in ("../a", "..\\a", "A", "a", "x" * 300, "x" * 301)]
     assert len(set(names)) == len(names)
     assert all(name.replace("-", "_").isidentifier() and len(name) < 100 for name in names)
+
+
+def test_in_an_earlier_releases_folder_the_later_code_of_a_method_counts(record, sweep, folder):
+    def old(step, code, day):
+        keys = {"hashes": {"code": code}, "environment": {"finished": f"2026-01-0{day}"}}
+        return record(options={"ubpr": {"step": step}}, plugins={}, **keys)
+
+    stored = load_folders([folder("a", [*sweep(seeds=(0,)), old(1, "a", 1), old(2, "b", 2)])])
+    assert [r.spec.section("ubpr")["step"] for r in stored.records if r.stale] == [1]
+    assert "from an earlier release" in version_notes(stored.records)[-1]

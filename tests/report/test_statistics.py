@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -43,3 +45,17 @@ def test_differences_are_paired_by_seed_and_corrected_together(sweep, record):
     assert difference.p_value == pytest.approx(stats.ttest_rel(ours, theirs).pvalue)
     smallest = group.difference(sisa, "ndcg@10").p_value
     assert group.p_values("ndcg@10")[sisa] == pytest.approx(3 * smallest)
+
+
+def test_sweeping_one_method_changes_no_other_methods_p_value(sweep, record):
+    def p_value(*gains):
+        records = sweep("sisa", "ifru")
+        for gain, seed in itertools.product(gains, range(3)):
+            measures = {"ndcg@10": record("retrain", seed).measures["ndcg@10"] + gain + seed / 1e4}
+            records.append(
+                record("ubpr", seed, options={"ubpr": {"step": gain}}, measures=measures)
+            )
+        (group,) = group_records(records)
+        return [group.p_values("ndcg@10")[group.named(name)[0]] for name in ("sisa", "ifru")]
+
+    assert p_value(0) == p_value(0.5) == p_value(0, 0.001, 0.5)

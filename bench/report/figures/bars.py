@@ -14,7 +14,7 @@ from bench.report.numbers import size
 from bench.report.statistics import Estimate
 from bench.report.verdicts import barred
 
-_ROW = 0.16
+_ROW = 0.17
 _PARALLEL: dict[str, Any] = {
     "marker": "D",
     "linestyle": "",
@@ -41,8 +41,9 @@ def runtime(scene: Scene) -> Drawing | None:
         return None
     labels = [series.label for series in panels.by_label(drawn)]
     parallel = {s: found for s in drawn if (found := s.estimate("parallel_seconds")) and found.mean}
-    means = [one.mean for bars in [*timed.values(), parallel] for one in bars.values()]
-    low, high = panels.decades(means)
+    readings = [one for bars in [*timed.values(), parallel] for one in bars.values()]
+    ends = [end for one in readings for end in (one.mean, *(one.interval or ())) if end > 0]
+    low, high = panels.decades(ends)
     key = Line2D([], [], label="with a machine per shard", **_PARALLEL)
     usual = caveats.usual_machine(scene)
     doubts = {series: caveats.about_times(series, usual) for series in drawn}
@@ -50,11 +51,12 @@ def runtime(scene: Scene) -> Drawing | None:
     legend = [*[key] * bool(parallel), *panels.pale_key(drawn), *[doubt] * any(doubts.values())]
     figure, axes = panels.grid(
         len(timed),
-        height=_ROW * len(labels) + 0.55,
+        least=2.0,
+        height=_ROW * len(labels) + 0.6,
         legend=legend,
     )
     numbers = []
-    for place, (panel, (group, bars)) in enumerate(zip(axes, timed.items(), strict=True)):
+    for panel, (group, bars) in zip(axes, timed.items(), strict=True):
         panel.set(xscale="log", xlim=(low, high), xlabel="Seconds per request")
         for series, found in bars.items():
             row = labels.index(series.label)
@@ -64,7 +66,8 @@ def runtime(scene: Scene) -> Drawing | None:
                 panel.plot(shards.mean, row, **_PARALLEL)
                 numbers.append(panels.point(group, series, shards, measure="parallel_seconds"))
         doubtful = {series.label for series in drawn if doubts[series]}
-        _name_rows(panel, [n + " †" * (n in doubtful) for n in labels], shown=place % 3 == 0)
+        names = [label + " †" * (label in doubtful) for label in labels]
+        _name_rows(panel, names, shown=panels.first_in_row(panel))
         panels.log_ticks(panel.xaxis)
         panels.title(panel, panels.panel_name(group))
     notes = " ".join(dict.fromkeys(f"† {note}" for found in doubts.values() for note in found))
@@ -111,7 +114,7 @@ def _pale(drawn: Sequence[Series]) -> str:
 
 
 def _name_rows(panel: Axes, labels: Sequence[str], *, shown: bool) -> None:
-    names = [panels.wrapped(label, 1.6) for label in labels]
+    names = [panels.wrapped(label, 1.7) for label in labels]
     panel.set_yticks(range(len(labels)) if shown else [], names if shown else [])
     panel.set_ylim(len(labels) - 0.45, -0.55)
     panel.tick_params(axis="y", length=0)

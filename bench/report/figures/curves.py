@@ -1,12 +1,17 @@
 """A ranking measure against K, and its difference from Retrain's."""
 
+import math
 import re
 from collections.abc import Sequence
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from bench.report.caveats import about_sampling, about_seeds
 from bench.report.figures import panels
 from bench.report.figures.panels import Drawing
-from bench.report.groups import Group, Series
+from bench.report.groups import Group, Series, split_by
 from bench.report.statistics import Estimate
 
 #: Differences are drawn linearly up to this, and logarithmically beyond if some are far larger.
@@ -15,7 +20,7 @@ _PAIRED = f" Paired by seed. A wide axis turns logarithmic beyond ±{_LINEAR_UP_
 
 
 def at_k(groups: Sequence[Group], family: str, *, difference: bool = False) -> Drawing | None:
-    """A panel per group. `family` is a measure's name before the `@`, such as `sampled_ndcg`."""
+    """Data sets down and ratios across. `family` is a measure's name before the `@`."""
     curves = {
         group: {s: found for s in group.series if (found := _points(group, s, family, difference))}
         for group in groups
@@ -24,12 +29,14 @@ def at_k(groups: Sequence[Group], family: str, *, difference: bool = False) -> D
     if not curves:
         return None
     drawn = [series for found in curves.values() for series in found]
-    figure, axes = panels.grid(len(curves), legend=panels.line_legend(drawn))
     name = re.sub(
         r"@\d+", "@K", drawn[0].measures[next(iter(_at_k(drawn[0], family).values()))].label
     )
+    label = f"{name} − Retrain" if difference else name
+    figure, axes = _grid(list(curves), label, panels.line_legend(drawn))
     numbers = []
-    for panel, (group, lines) in zip(axes, curves.items(), strict=True):
+    for group, lines in curves.items():
+        panel = axes[group]
         for place, (series, points) in enumerate(lines.items()):
             # Curves coincide, so their markers take turns in order to stay visible.
             turns = min(len(lines), 3)
@@ -43,15 +50,56 @@ def at_k(groups: Sequence[Group], family: str, *, difference: bool = False) -> D
                 panel.set_yscale("symlog", linthresh=_LINEAR_UP_TO)
                 panel.autoscale_view()
                 panels.plain_ticks(panel.yaxis)
-        panels.title(panel, panels.panel_name(group))
-        panel.set_xticks([1, 20, 40, 60, 80, 100])
-        panel.set_xlabel("K", labelpad=1)
     what = f"{name} minus Retrain's" if difference else name
-    panels.label_rows(axes, f"{name} − Retrain" if difference else name)
     sampling = " ".join(dict.fromkeys(note for one in drawn for note in about_sampling(one)))
     paired = _PAIRED if difference else ""
     caption = f"{what}: {groups[0].label('model')}, forgetting {groups[0].spec.forget}.{paired}"
     return Drawing(figure, f"{caption} {about_seeds(drawn)} {sampling}".strip(), numbers)
+
+
+def _grid(
+    groups: list[Group], label: str, legend: Sequence[Artist]
+) -> tuple[Figure, dict[Group, Axes]]:
+    """All panels share K, and those of one data set share their vertical axis."""
+    scenes = split_by(groups, lambda group: (group.spec.dataset, group.variant))
+    ratios = sorted({group.spec.forget_ratio or 0 for group in groups})
+    if len(scenes) == len(groups):
+        figure, made = panels.grid(len(groups), legend=legend)
+        axes = dict(zip(groups, made, strict=True))
+        panels.label_rows(made, label)
+        for group, panel in axes.items():
+            panels.title(panel, panels.panel_name(group))
+    else:
+        bands = math.ceil(len(ratios) / panels.fitting(1.05))
+        columns = math.ceil(len(ratios) / bands)
+        cells = {
+            group: divmod(ratios.index(group.spec.forget_ratio or 0), columns) for group in groups
+        }
+        rows = [
+            (i, band)
+            for i, scene in enumerate(scenes)
+            for band in sorted({cells[g][0] for g in scene})
+        ]
+        figure, axes = panels.sheet(len(rows), columns, 1.6, legend), {}
+        for i, scene in enumerate(scenes):
+            labelled = set()
+            for group in scene:
+                band, column = cells[group]
+                place = rows.index((i, band)) * columns + column + 1
+                panel = figure.add_subplot(len(rows), columns, place, sharey=axes.get(scene[0]))
+                axes[group] = panel
+                panels.title(panel, group.ratio)
+                panel.tick_params(labelleft=band not in labelled)
+                if band not in labelled:
+                    name = ", ".join(filter(None, [group.label("dataset"), group.variant]))
+                    panel.set_ylabel(f"{panels.wrapped(name, 1.5)}\n{label}")
+                labelled.add(band)
+    for panel in axes.values():
+        panel.set(
+            xlim=(-3, 104), xticks=[1, 50, 100] if len(groups) > 1 else [1, *range(20, 101, 20)]
+        )
+        panel.set_xlabel("K", labelpad=1)
+    return figure, axes
 
 
 def _points(group: Group, series: Series, family: str, difference: bool) -> dict[int, Estimate]:

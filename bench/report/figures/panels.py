@@ -14,14 +14,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
+from bench.report.evidence import Interval
 from bench.report.groups import Group, Series
 from bench.report.statistics import Estimate
-from bench.report.style import ONE_COLUMN, TWO_COLUMNS, new_figure, plain
+from bench.report.style import ONE_COLUMN, TWO_COLUMNS, current_style, new_figure, plain
 from bench.report.verdicts import barred
 
-#: At the size of legends and titles.
-LETTERS_PER_INCH = 17
-_LEGEND_ROW = 0.135
+#: The mean width of a letter and the height of a line, in inches for each point of the font's size.
+_LETTER, _LINE = 0.0084, 0.0205
 
 
 @dataclass
@@ -36,42 +36,70 @@ def grid(
     n_panels: int,
     *,
     columns: int = 3,
+    least: float = 1.5,
     height: float = 1.75,
     legend: Sequence[Artist] = (),
 ) -> tuple[Figure, list[Axes]]:
-    """One panel is one column wide, more are two. The legend's rows add to the height."""
-    columns = min(columns, n_panels)
+    """Panels in rows of up to `columns`, as far as each gets `least` inches of the width."""
+    columns = min(n_panels, columns, fitting(least))
+    if n_panels % columns and n_panels % (columns - 1) == 0 and columns > 2:
+        columns -= 1
     rows = math.ceil(n_panels / columns)
-    width = ONE_COLUMN if n_panels == 1 else TWO_COLUMNS
-    labels = [wrapped(str(handle.get_label()), ONE_COLUMN - 0.6) for handle in legend]
+    figure = sheet(rows, columns, height, legend)
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(n_panels)]
+
+
+def fitting(least: float) -> int:
+    """How many panels of this width fit across, at the style's width and size of text."""
+    style = current_style()
+    return max(1, int((style.width or TWO_COLUMNS) / (least * max(1, style.size / 8))))
+
+
+def sheet(rows: int, columns: int, height: float, legend: Sequence[Artist]) -> Figure:
+    """An empty figure for so many panels, with its legend below them.
+
+    Unless the style has a width, one column of panels is one column of a page wide, and more two.
+    """
+    style = current_style()
+    width = style.width or (ONE_COLUMN if columns == 1 else TWO_COLUMNS)
+    labels = [wrapped(str(handle.get_label()), min(width, 4) - 0.6) for handle in legend]
     longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
-    across = max(1, min(len(labels), int(width / (0.42 + longest / LETTERS_PER_INCH))))
+    across = max(1, min(len(labels), int(width / ((longest + 6) * _LETTER * style.size))))
     lines = max((label.count("\n") + 1 for label in labels), default=0)
-    below = _LEGEND_ROW * lines * math.ceil(len(labels) / across)
-    figure = new_figure(width, rows * height + below + 0.3)
-    panels = [figure.add_subplot(rows, columns, i + 1) for i in range(n_panels)]
+    below = line_height() * lines * math.ceil(len(labels) / across)
+    figure = new_figure(width, rows * height * max(1, style.size / 8) + below + 0.3)
     if legend:
-        figure.legend(legend, labels, loc="outside lower center", ncols=across, columnspacing=1.2)
-    return figure, panels
+        spacing = {"columnspacing": 1.0, "handlelength": 1.8, "handletextpad": 0.5}
+        figure.legend(legend, labels, loc="outside lower center", ncols=across, **spacing)
+    return figure
+
+
+def line_height() -> float:
+    return _LINE * current_style().size
 
 
 def wrapped(text: str, inches: float) -> str:
     """Users' text, broken into lines that fit this width."""
-    return plain(textwrap.fill(text, int(inches * LETTERS_PER_INCH), max_lines=4, placeholder="…"))
+    letters = max(6, int(inches / (_LETTER * current_style().size)))
+    return plain(textwrap.fill(text, letters, max_lines=4, placeholder="…"))
 
 
 def title(panel: Axes, text: str) -> None:
     """Title a panel of a `grid`."""
+    cell, figure = panel.get_subplotspec(), panel.get_figure(root=True)
+    assert cell and figure
+    panel.set_title(wrapped(text, (figure.get_figwidth() - 0.4) / cell.get_gridspec().ncols), y=1)
+
+
+def first_in_row(panel: Axes) -> bool:
     cell = panel.get_subplotspec()
-    columns = cell.get_gridspec().ncols if cell else 1
-    panel.set_title(wrapped(text, TWO_COLUMNS / columns - 0.3 if columns > 1 else ONE_COLUMN - 0.5))
+    return bool(cell and cell.is_first_col())
 
 
 def label_rows(panels: Sequence[Axes], text: str) -> None:
     """Label the vertical axis of each row's first panel."""
-    for panel in panels:
-        if (cell := panel.get_subplotspec()) and cell.is_first_col():
-            panel.set_ylabel(text)
+    for panel in filter(first_in_row, panels):
+        panel.set_ylabel(text)
 
 
 def pale_key(series: Iterable[Series]) -> list[Artist]:
@@ -104,9 +132,19 @@ def curve(
         panel.vlines(at, low, high, colors=series.look.colour, linewidth=0.6, alpha=0.6)
 
 
+def whiskers(
+    panel: Axes, x: float, y: float, across: Interval | None, up: Interval | None, colour: str
+) -> None:
+    """A point's intervals on both axes."""
+    if across:
+        panel.plot(across, [y, y], color=colour, linewidth=0.6, alpha=0.6)
+    if up:
+        panel.plot([x, x], up, color=colour, linewidth=0.6, alpha=0.6)
+
+
 def log_ticks(axis: Axis) -> None:
     """Plain numbers on a logarithmic axis, at whole powers of ten."""
-    axis.set_major_locator(LogLocator(numticks=6))
+    axis.set_major_locator(LogLocator(numticks=5))
     axis.set_minor_locator(NullLocator())
     plain_ticks(axis)
 

@@ -45,7 +45,8 @@ def queue(scene: Scene, group: Group) -> Drawing | None:
             panel.autoscale_view()
             panels.plain_ticks(panel.yaxis)
         panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        panel.set(title=MEASURES[name].label, xlabel="Requests served")
+        panel.set_xlabel("Requests served")
+        panels.title(panel, MEASURES[name].label)
     caption = f"Along the queue: {scene.title}, {group.ratio}. {about_seeds(drawn)}"
     return Drawing(figure, caption, numbers)
 

@@ -63,7 +63,12 @@ def described(record: Record) -> dict[str, Any]:
 
 
 def baseline_of(records: Sequence[Record], *, times: bool = False) -> Baseline:
-    """The baseline that these records would pass, in an order that the sweep's does not change."""
+    """The baseline that these records would pass."""
+    return Baseline([entry for entry, _ in entries_of(records, times=times)])
+
+
+def entries_of(records: Sequence[Record], *, times: bool = False) -> list[tuple[Entry, Record]]:
+    """Each record's entry, in an order that the sweep's does not change."""
     entries = []
     for same in split_by(records, lambda r: tuple(getattr(r.spec, name) for name in KEYS)):
         configurations = [configuration(record.spec) for record in same]
@@ -72,8 +77,8 @@ def baseline_of(records: Sequence[Record], *, times: bool = False) -> Baseline:
         for record in same:
             found = described(record)
             run = {name: found.pop(name, None) for name in [*KEYS, *swept]}
-            entries.append(Entry(run, record.status, gated(record, times=times), found))
-    return Baseline(sorted(entries, key=lambda entry: json.dumps(entry.run)))
+            entries.append((Entry(run, record.status, gated(record, times=times), found), record))
+    return sorted(entries, key=lambda pair: json.dumps(pair[0].run))
 
 
 def _rounded(value: float) -> float:

@@ -11,8 +11,8 @@ from bench.report.gate.baseline import (
     PER_RETRAIN,
     Baseline,
     Entry,
-    baseline_of,
     described,
+    entries_of,
     gated,
     name_of,
 )
@@ -46,7 +46,7 @@ class Outcome:
     """One run's check."""
 
     run: str
-    #: Why it fails as a whole: it is missing, failed, or no longer supported.
+    #: Why it fails as a whole: it is missing, failed, stale, no longer supported or out of bounds.
     problem: str = ""
     #: Why nothing was compared, where that is no failure.
     unchecked: str = ""
@@ -78,13 +78,18 @@ def compare(stored: Stored, baseline: Baseline, slower: float | None = None) -> 
         if not places:
             outcomes.append(Outcome(name_of(entry.run), problem="missing from the sweep"))
     others = [record for i, record in enumerate(records) if i not in matched]
-    for entry in baseline_of(others).runs:
-        if entry.status != "failed":
-            outcomes.append(Outcome(name_of(entry.run), unchecked="not in the baseline"))
-            continue
-        reason = next(r.reason for r in others if entry.matches(described(r)))
-        outcomes.append(Outcome(name_of(entry.run), problem=f"failed: {reason}"))
+    for entry, record in entries_of(others):
+        problem = problem_of(record)
+        unchecked = "" if problem else "not in the baseline"
+        outcomes.append(Outcome(name_of(entry.run), problem, unchecked))
     return outcomes
+
+
+def problem_of(record: Record) -> str:
+    """Why a run fails every check, if it does."""
+    if record.status == "failed":
+        return f"failed: {record.reason}"
+    return record.stale and f"stale: {record.stale}"
 
 
 def _check_asked(baseline: Baseline, slower: float | None) -> None:
@@ -103,9 +108,10 @@ def _outcome(
     tolerances: Mapping[str, float],
     slower: float | None,
 ) -> Outcome:
-    outcome = Outcome(name_of(entry.run))
-    if record.status == "failed" or (record.status, entry.status) == ("skipped", "ok"):
-        outcome.problem = f"{record.status}: {record.reason}"
+    outcome = Outcome(name_of(entry.run), problem_of(record))
+    if (record.status, entry.status) == ("skipped", "ok"):
+        outcome.problem = f"skipped: {record.reason}"
+    if outcome.problem:
         return outcome
     if entry.status == "skipped":
         still = record.status == "skipped"

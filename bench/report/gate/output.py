@@ -16,7 +16,9 @@ def headline(outcomes: Sequence[Outcome]) -> str:
     failed = sum(outcome.fails for outcome in outcomes)
     checked = sum(not outcome.unchecked for outcome in outcomes)
     if failed:
-        return f"Check failed: {failed} of {checked} runs regressed, failed or are missing."
+        kinds = {outcome.problem.partition(":")[0] for outcome in outcomes}
+        more = "".join(f"are {kind}, " for kind in ("stale", "out of bounds") if kind in kinds)
+        return f"Check failed: {failed} of {checked} runs {more}regressed, failed or are missing."
     compared = sum(outcome.compared for outcome in outcomes)
     better = sum(len(outcome.moves) for outcome in outcomes)
     hint = f" {better} improved: keep that with --update." if better else ""

@@ -1,0 +1,34 @@
+"""The arguments that `report`, `table` and `plot` share."""
+
+import argparse
+from pathlib import Path
+
+from bench.cli import console
+from bench.report.markup import one_line
+from bench.report.merging import folders_and_filters
+from bench.report.selection import Selection
+from bench.report.style_file import read_style
+
+
+def parser_for(command: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"python -m bench {command}", description=description)
+    add = parser.add_argument
+    add(
+        "words",
+        nargs="+",
+        metavar="DIR|key=value",
+        help="sweeps' folders, and filters such as method=ubpr,sisa or forget_ratio=0.02%%",
+    )
+    add("--style", type=Path, metavar="FILE", help="YAML with width, font, size, colours, names")
+    add("--width", help="one-column, two-column or inches; overrides the style's")
+    add("--stale", action="store_true", help="include the runs of plugin code that has changed")
+    return parser
+
+
+def selection_of(arguments: argparse.Namespace) -> Selection:
+    """The runs that the arguments choose. What is left out is told on standard error."""
+    style = read_style(arguments.style, arguments.width)
+    selection = Selection(*folders_and_filters(arguments.words), style, arguments.stale)
+    for note in selection.warnings:
+        console.warn(one_line(f"note: {note}"))
+    return selection

@@ -1,0 +1,35 @@
+"""`python -m bench table`: a paper's table from stored records."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from bench.api.results import names_in
+from bench.cli import console
+from bench.cli.selecting import parser_for, selection_of
+from bench.report.comparison import comparison_table
+
+
+def main(argv: list[str]) -> int:
+    parser = parser_for("table", "A table with methods down, and any keys and measures across.")
+    add = parser.add_argument
+    usual = "ndcg@10,influence_removed,unlearn_seconds"
+    add("--metrics", default=usual, help="the measures (default: %(default)s)")
+    add("--columns", help="keys or options to go across (default: dataset, if there are several)")
+    add("--ours", metavar="METHOD", help="add its improvement and test against the best baseline")
+    add("--no-intervals", action="store_true", help="print the means alone")
+    add("--caption", help="replaces the caption")
+    add("--label", help="for LaTeX's \\label")
+    add("--format", choices=("markdown", "latex", "csv"), default="markdown", help="to print")
+    add("--out", type=Path, metavar="FILE", help="a .tex, .md or .csv; without a suffix, all three")
+    args = parser.parse_intermixed_args(argv)
+    columns = None if args.columns is None else names_in(args.columns)
+    made = comparison_table(
+        selection_of(args), names_in(args.metrics), columns, args.ours, not args.no_intervals
+    )
+    made = replace(made, caption=args.caption or made.caption, label=args.label or made.label)
+    written = made.save(args.out) if args.out else []
+    sys.stdout.write(getattr(made, args.format)())
+    for path in written:
+        console.warn(f"Wrote {path}")
+    return 0
