@@ -1,6 +1,7 @@
 """The user's own file."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from bench.core.options import values_of
 from bench.data.dataset import Data, Dataset, Folders
@@ -16,9 +17,9 @@ class File(Dataset[FileOptions]):
     Options = FileOptions
 
     def load(self, folders: Folders) -> Data:
-        files = files_of(self.options)
+        files, label = files_of(self.options), Path(self.options.path or "").absolute().name
 
         def parse() -> Data:
-            return replace(load_files(self.options).data, label=files["path"].name)
+            return replace(load_files(self.options).data, label=label)
 
         return cached(folders.cache, list(files.values()), values_of(self.options), parse)

@@ -87,6 +87,8 @@ def compare(
         write_report(Store(folder).load(), folder, style=style)
     for reason in dict.fromkeys(run.reason for run in records if run.status == "failed"):
         warnings.warn(reason, stacklevel=2)
+    for note in dict.fromkeys(note for run in records for note in run.checks):
+        warnings.warn(note, stacklevel=2)
     return results_frame(records)
 
 

@@ -1,6 +1,7 @@
 """Data in the forms that a notebook has it in."""
 
 import os
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,10 @@ def load_data(source: Any, test: Any = None, **options: Any) -> Data:
     `options` are those of the named data set, or else of `dataset=file`, such as
     `user="customer"`. `test` holds your own test pairs, and is read with the same options.
     """
-    return read(source, test, options, Registry(), Folders.choose())
+    data = read(source, test, options, Registry(), Folders.choose())
+    for note in data.checks:
+        warnings.warn(note, stacklevel=2)
+    return data
 
 
 def read(
@@ -62,7 +66,7 @@ def dataset_name(source: Any, registry: Registry) -> str | None:
         return None
     entry, path = registry.find(source), Path(source)
     if (entry is None or entry.kind != "dataset") and (
-        path.exists() or path.suffix or len(path.parts) > 1
+        path.exists() or path.suffix or len(path.parts) > 1 or "*" in source
     ):
         return None
     return registry.entry("dataset", source).name
@@ -94,7 +98,7 @@ def _with_test(
     train, held = (read(part, None, early, registry, folders) for part in (source, test))
     if train.given_test is not None:
         raise InputError("The data has test pairs already; leave out test.")
-    data = assemble(_rows(train), _rows(held), filters, train.ordered).data
+    data = assemble(_rows(train, train.checks), _rows(held), filters, train.ordered).data
     before, after = train.interactions.item_ids, data.interactions.item_ids
     moved = {name: after.find(before[r] for r in rows) for name, rows in train.categories.items()}
     categories = {name: rows[rows >= 0] for name, rows in moved.items()}
@@ -104,10 +108,10 @@ def _with_test(
     )
 
 
-def _rows(data: Data) -> Rows:
+def _rows(data: Data, checks: tuple[str, ...] = ()) -> Rows:
     pairs = data.interactions
     ids = pairs.user_ids, pairs.item_ids
     events = Events.of(pairs)
     ratings = None if pairs.ratings is None else pairs.ratings[events.positions]
     times = None if pairs.times is None else events.times
-    return Rows(events.users, events.items, *ids, ratings, times, data.notes[:1])
+    return Rows(events.users, events.items, *ids, ratings, times, (*data.notes[:1], *checks))

@@ -8,15 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from bench import __version__
 from bench.api.naming import Plugins
 from bench.api.recommender import load
 from bench.api.saved import require_replaceable, require_savable
 from bench.api.verifying import obstacle_to_verifying, promises_equality
 from bench.core.errors import InputError
-from bench.core.storage import replacing
+from bench.core.storage import locked, replacing
 from bench.data.deletions.counts import Counts
 from bench.unlearning.method import Method
 
@@ -76,7 +74,7 @@ def forget(
     require_replaceable(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     # Two calls at once would each undo the other's deletions.
-    with FileLock(target.with_name(f".{target.name}.lock")):
+    with locked(target.with_name(f".{target.name}.lock"), strictly=True):
         before = load(source, plugins=plugins, device=device)
         method = before.method
         require_savable(type(method))

@@ -229,6 +229,8 @@ def fit(
     dataset = dataset_name(data, registry)
     options = take_section(flat, canonical(dataset or "file"))
     loaded = read(dataset or data, None, options, registry, folders)
+    for note in () if loaded is data else loaded.checks:
+        warnings.warn(note, stacklevel=2)
     train = vectors.training_part(loaded)
     if canonical(str(flat.get("draws"))) == "ids":
         train = standardised(train)

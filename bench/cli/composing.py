@@ -6,10 +6,12 @@ gets its nearest name, and a large sweep is not composed once per run.
 """
 
 import itertools
+import operator
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,7 +22,7 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
@@ -29,6 +31,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from bench.cli.values import values_of
 from bench.core.errors import InputError, unknown
 from bench.core.options import canonical
 from bench.runs.config import flattened
@@ -77,7 +80,7 @@ def compose_sweep(
         groups = (set(loader.list_groups("")) - {"tuned"}) | {"hydra"}
         parsed = [_parse(line) for line in overrides]
         composed = [o for o in parsed if o.key_or_group.replace("/", ".").split(".")[0] in groups]
-        given = {canonical(o.key_or_group): o for o in parsed if o not in composed}
+        given = {_subject(o): o for o in parsed if o not in composed}
         sweeps: list[Sweep] = []
         for lines in itertools.product(*(_lines(override, loader) for override in composed)):
             config = loader.load_configuration(name, list(lines), RunMode.MULTIRUN)
@@ -166,29 +169,23 @@ def _lines(override: Override, loader: ConfigLoader) -> list[str]:
 def _expand(config: DictConfig, overrides: dict[str, Override]) -> list[dict[str, Any]]:
     whole: Any = OmegaConf.to_container(config)
     base = flattened({key: value for key, value in whole.items() if key != "hydra"})
-    choices = {}
-    for key, override in overrides.items():
+    choices = []
+    for override in overrides.values():
         if override.is_delete():
-            base.pop(key, None)
+            base.pop(canonical(override.key_or_group), None)
         else:
-            choices[key] = _values(override)
-    combinations = list(itertools.islice(itertools.product(*choices.values()), _MOST_RUNS + 1))
+            key = override.key_or_group
+            choices.append([flattened({key: value}) for value in values_of(override, _MOST_RUNS)])
+    combinations = list(itertools.islice(itertools.product(*choices), _MOST_RUNS + 1))
     if len(combinations) > _MOST_RUNS:
         raise InputError(f"The sweep has more than {_MOST_RUNS} runs. Split it up.")
-    chosen = (flattened(dict(zip(choices, values, strict=True))) for values in combinations)
-    return [_resolved(base | values) for values in chosen]
+    return [_resolved(reduce(operator.or_, values, base)) for values in combinations]
 
 
-def _values(override: Override) -> list[Any]:
-    if override.is_interval_sweep() or override.value_type == ValueType.GLOB_CHOICE_SWEEP:
-        raise InputError(f"{override.input_line}: list the values, or use `python -m bench tune`.")
-    if override.is_sweep_override():
-        values = itertools.islice(override.sweep_iterator(), _MOST_RUNS + 1)
-        return [value.text if isinstance(value, QuotedString) else value for value in values]
-    value, written = override.value(), (override.input_line or "").partition("=")[2]
-    # A number stays as it was written, in case its option takes text, such as the id 007.
-    is_number = type(value) in (int, float) and str(value) != written and "(" not in written
-    return [written if is_number else value]
+def _subject(override: Override) -> str:
+    """What an override sets. A later one replaces it only if it sets the same."""
+    key, first = canonical(override.key_or_group), values_of(override, 1)[:1]
+    return f"{key}{sorted(first[0])}" if first and isinstance(first[0], dict) else key
 
 
 def _resolved(flat: dict[str, Any]) -> dict[str, Any]:

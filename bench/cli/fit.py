@@ -1,5 +1,6 @@
 """`fit`: train a recommender on a log, so that later deletions can be checked."""
 
+import warnings
 from pathlib import Path
 
 from bench.api.naming import registry_of
@@ -8,6 +9,7 @@ from bench.api.saved import require_replaceable, require_savable
 from bench.cli import console
 from bench.cli.keys import key_parser, parse_keys, plain_warnings, plugins_and_device
 from bench.core.errors import unknown
+from bench.data.dataset import CHECK
 
 _KEYS = """keys:
   method=retrain   the method that will serve deletions; retrain and sisa can be verified
@@ -30,6 +32,7 @@ def main(argv: list[str]) -> int:
     shared, path = plugins_and_device(keys), Path(arguments.model).expanduser()
     require_replaceable(path)
     with plain_warnings():
+        warnings.filterwarnings("ignore", CHECK)  # They are among the notes below.
         require_savable(registry_of(shared["plugins"]).load("method", str(keys["method"])))
         recommender = fit(arguments.log, **shared, **keys)
     for note in recommender.log.notes:

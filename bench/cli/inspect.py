@@ -43,6 +43,7 @@ def _facts(read: Assembled) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "reading": list(data.notes),
+        "checks": list(data.checks),
         "users": pairs.n_users,
         "items": pairs.n_items,
         "interactions": len(pairs),

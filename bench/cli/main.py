@@ -1,6 +1,8 @@
 """Dispatches to a subcommand or to a sweep, and turns errors into messages and exit statuses."""
 
 import importlib
+import io
+import os
 import sys
 
 import bench
@@ -27,6 +29,11 @@ COMMANDS = {
 def main(argv: list[str] | None = None) -> int:
     """0 done; 1 a run or a check failed; 2 bad input."""
     argv = sys.argv[1:] if argv is None else argv
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # A notebook names a backend that may not be installed here, and no command needs one.
+    os.environ.pop("MPLBACKEND", None)
     try:
         return _dispatch(argv)
     except (InputError, Unsupported) as error:

@@ -70,9 +70,11 @@ def report(store: Store, style: Style | None = None, *, write: bool = True) -> i
     from bench.report.build import write_report
 
     stored = store.load()
+    # Written first, so that a terminal or a pipe that fails costs nothing.
+    page = write_report(stored, store.out, style=style) if write else None
     print_summary(stored)
-    if write:
-        console.say(f"Report: {write_report(stored, store.out, style=style)}")
+    if page:
+        console.say(f"Report: {page}")
     else:
         console.say(f"For the report: python -m bench report {shlex.quote(str(store.out))}")
     return exit_status(stored)

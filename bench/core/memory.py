@@ -1,11 +1,13 @@
 """How much memory there is, within the limit of a container if this is one."""
 
+import itertools
 import sys
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 #: Where versions 2 and 1 of Linux's control groups give the limit.
 _LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+_OWN_GROUPS = Path("/proc/self/cgroup")
 
 
 def memory_limit() -> int:
@@ -24,7 +26,15 @@ def available_memory() -> int:
 
 
 def _container_limit() -> int:
-    for path in _LIMITS:
+    """The least limit on this process's control group and on those above it."""
+    groups = {PurePosixPath("/")}
+    with suppress(OSError):
+        for line in _OWN_GROUPS.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if not controllers or "memory" in controllers.split(","):
+                groups |= {PurePosixPath(group), *PurePosixPath(group).parents}
+    limits = [sys.maxsize]
+    for path, own in itertools.product(_LIMITS, groups):
         with suppress(OSError, ValueError):  # Without a limit, the file is absent or says "max".
-            return int(path.read_text())
-    return sys.maxsize
+            limits.append(int((path.parent / own.relative_to("/") / path.name).read_text()))
+    return min(limits)

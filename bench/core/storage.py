@@ -1,5 +1,6 @@
 """Files that are whole or absent, and arrays on disk without pickle."""
 
+import errno
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import stat
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,31 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as partial:
         partial.write_bytes(text.encode("utf-8", "backslashreplace"))
+
+
+def printable(text: str) -> str:
+    """With escapes for the bytes of a file's name that were not UTF-8."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+@contextmanager
+def locked(path: Path, *, strictly: bool = False) -> Iterator[None]:
+    """Hold a lock on this file, for which other processes wait.
+
+    Some network file systems cannot lock. There the block runs without one or, if `strictly`,
+    under a marker file, which a killed process may leave behind.
+    """
+    from filelock import FileLock, SoftFileLock
+
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(path))
+        except (OSError, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno not in (errno.ENOLCK, errno.ENOTSUP):
+                raise
+            if strictly:
+                held.enter_context(SoftFileLock(f"{path}.held", timeout=600))
+        yield
 
 
 def check_format(path: Path, found: Any, newest: int) -> None:

@@ -15,6 +15,9 @@ from bench.core.plugin import OptionsT, Plugin
 from bench.core.storage import user_cache
 from bench.data.interactions import Interactions
 
+#: How a note starts that doubts how the data was read.
+CHECK = "Check: "
+
 
 @dataclass(frozen=True)
 class Folders:
@@ -29,6 +32,10 @@ class Folders:
         data = data or os.environ.get("BENCH_DATA_DIR") or user_cache() / "data"
         cache = cache or os.environ.get("BENCH_CACHE_DIR") or user_cache() / "cache"
         return cls(Path(data).expanduser().absolute(), Path(cache).expanduser().absolute())
+
+
+#: How a note starts that doubts how the data was read.
+CHECK = "Check: "
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +68,11 @@ class Data:
     def masks_seen(self) -> bool:
         """Whether a user's own items are left out of rankings: unless the log has them return."""
         return self.interactions.repeats is None
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        """The notes that doubt how the data was read."""
+        return tuple(note for note in self.notes if note.startswith(CHECK))
 
     @property
     def default_split(self) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from bench.core.errors import InputError
-from bench.core.storage import replacing
+from bench.core.storage import locked, replacing
 from bench.data.dataset import Data, Folders
 
 _TIMEOUT_S = 30
@@ -76,11 +76,9 @@ def _spare(folders: Folders, folder: str) -> Path:
 def _fetch(
     folders: Folders, folder: str, remote: Remote, verify: Callable[[Path], None] | None
 ) -> None:
-    from filelock import FileLock
-
     spare = _spare(folders, folder)
     spare.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{spare}.lock"), tempfile.TemporaryDirectory(dir=spare.parent) as name:
+    with locked(Path(f"{spare}.lock")), tempfile.TemporaryDirectory(dir=spare.parent) as name:
         missing = [file for file in remote.files if not found(folders, folder, file)]
         if not missing:
             return  # Another job fetched them while this one waited.
@@ -132,6 +130,8 @@ def _copy(source: Path, target: Path) -> None:
 def _advice(folder: Path, remotes: Sequence[Remote], error: Exception) -> str:
     unreachable = type(error).__name__.endswith(("ConnectionError", "Timeout", "ProxyError"))
     cause = "the server cannot be reached" if unreachable else str(error).rstrip(".")
+    if type(error).__name__ == "SSLError":
+        cause = "the server's certificate cannot be verified, and may have expired"
     steps = [
         f"  get {remote.url} and put {', '.join(remote.files)}"
         f"{' from it' if remote.members else ''} in {folder}"

@@ -90,7 +90,7 @@ def assemble(
     given = None
     if test is not None:
         held = _test_pairs(
-            _liked(_counted(test, counts, ordered), filters, counts), liked, pairs, counts
+            _liked(_counted(test, counts, ordered), filters, counts), liked, pairs, counts, ordered
         )
         notes += [
             f"Only one of the training and test files has {name}, so none are used."
@@ -202,7 +202,11 @@ def _lowered(degrees: Ints, lost: Ints) -> Ints:
 
 
 def _test_pairs(
-    held: Interactions, before_core: Interactions, train: Interactions, counts: Counter[str]
+    held: Interactions,
+    before_core: Interactions,
+    train: Interactions,
+    counts: Counter[str],
+    ordered: bool,
 ) -> Interactions:
     def unseen(among: Interactions) -> Mask:
         users, items = among.user_degrees == 0, among.item_degrees == 0
@@ -215,6 +219,15 @@ def _test_pairs(
     counts["outside_core"] += int(peeled.sum())
     counts["test_pairs_in_training"] = int(repeated.sum())
     counts["cold_test_pairs"] = int((cold.any(axis=0) & kept).sum())
+    # A log of events may be tested on new sessions, which need only its items.
+    role = "item" if ordered else "user"
+    if kept.any() and unseen(before_core)[int(ordered)].all():
+        name = (held.item_ids[held.items[0]], held.user_ids[held.users[0]])[not ordered]
+        sessions = " If they are new sessions, set file.ordered=true." * (not ordered)
+        raise InputError(
+            f"No test {role} is in the training file; the first is {name!r}. Both files must "
+            f"spell their ids alike.{sessions}"
+        )
     if not kept.any():
         raise InputError(
             f"No test pairs are left: {repeated.sum():,} are in the training file too, and the "

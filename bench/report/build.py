@@ -8,10 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from filelock import FileLock
-
 from bench.core import hashing
-from bench.core.storage import write_text
+from bench.core.storage import locked, write_text
 from bench.report.groups import Group, Scene, scenes_of, slug, split_by
 from bench.report.ledger import Ledger
 from bench.report.merging import distinct
@@ -55,7 +53,7 @@ def write_report(
     stored = Stored(style.apply(records), stored.damaged)
     scenes = scenes_of(stored.records, stale=stale)
     out.mkdir(parents=True, exist_ok=True)
-    with FileLock(out / ".report.lock"):
+    with locked(out / ".report.lock"):
         ledger = Ledger(out)
         write_csv(out / "results.csv", results_frame(records))
         tables = {scene: scene_tables(scene) for scene in scenes}

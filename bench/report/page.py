@@ -42,6 +42,7 @@ def render_page(
     def asset(name: str) -> str:
         return (resources.files("bench.report") / "templates" / name).read_text("utf-8")
 
+    checks = (f"{r.labels.get('dataset')}. {note}" for r in stored.records for note in r.checks)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -55,7 +56,7 @@ def render_page(
         meanings=_meanings(stored.records),
         problems=problems(stored.records),
         damaged=stored.damaged,
-        versions=version_notes(stored.records),
+        warnings=[*dict.fromkeys(checks), *version_notes(stored.records)],
         left_out=not stale and any(record.stale for record in stored.records),
         provenance=_provenance(stored.records),
     )

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from bench.core.storage import printable
 from bench.runs.record import Record, measures_of
 from bench.runs.spec import RunSpec
 
@@ -19,10 +20,16 @@ def configuration(spec: RunSpec) -> dict[str, Any]:
     """A run's keys and options as the command line spells them, such as `sisa.shards`."""
     keys = {name: value for name, value in vars(spec).items() if name != "options"}
     return keys | {
-        f"{section}.{name}": json.dumps(value) if isinstance(value, list | dict) else value
+        f"{section}.{name}": _plain(value)
         for section, options in spec.options.items()
         for name, value in options.items()
     }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return printable(value)
+    return json.dumps(value) if isinstance(value, list | dict) else value
 
 
 def differing(configurations: Sequence[dict[str, Any]]) -> list[str]:
@@ -52,7 +59,7 @@ def results_frame(records: Sequence[Record]) -> "pd.DataFrame":
             "status": record.status,
             "n_forget": record.counts.get("n_forget"),
             "dataset_label": record.labels.get("dataset"),
-            "reason": record.reason or (record.stale and f"stale: {record.stale}"),
+            "reason": printable(record.reason or (record.stale and f"stale: {record.stale}")),
             "stale": bool(record.stale),
         }
         for record, found in zip(records, configurations, strict=True)

@@ -2,9 +2,9 @@
 
 import gc
 import importlib.metadata
-import os
 import platform
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -67,10 +67,10 @@ def _read(call: Callable[[], T]) -> tuple[T, float, bool]:
 
 
 def cores() -> int:
-    """The cores that this process may use."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use, within a container's quota too."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 @contextmanager
@@ -125,6 +125,10 @@ def cpu() -> str:
         for line in Path("/proc/cpuinfo").read_text().splitlines():
             if line.startswith("model name"):
                 return line.partition(":")[2].strip()
+    if sys.platform == "darwin":  # Python calls every Apple chip "arm".
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.check_output(command, text=True).strip()
     return platform.processor() or platform.machine()
 
 

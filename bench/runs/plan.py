@@ -9,7 +9,7 @@ from typing import Any
 from bench.core.errors import InputError, Unsupported
 from bench.core.hashing import digest
 from bench.core.options import search_ranges
-from bench.core.storage import DamagedFile
+from bench.core.storage import DamagedFile, printable
 from bench.data.interactions import Interactions
 from bench.plugins.registry import BrokenPlugin
 from bench.plugins.source import plugin_files, plugin_versions, run_code
@@ -148,10 +148,15 @@ def _planned(
         spec,
         "failed",
         NOT_RUN,
-        labels={"dataset": dataset, "model": method.model.title(), "method": method.title()},
+        labels={
+            "dataset": printable(dataset),
+            "model": method.model.title(),
+            "method": method.title(),
+        },
         traits=_traits(spec, method),
         look=asdict(look) if (look := method.own_look()) else {},
         hashes=hashes,
+        checks=list(scenario.data.checks),
         plugins=plugin_versions(*plugins),
         plugin_files=plugin_files(*plugins),
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}

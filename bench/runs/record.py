@@ -79,6 +79,8 @@ class Record:
     plugins: dict[str, str] = field(default_factory=dict)
     #: The digest of each of the user's source files that these plugins consist of, by its path.
     plugin_files: dict[str, str] = field(default_factory=dict)
+    #: The doubts about how its data was read.
+    checks: list[str] = field(default_factory=list)
     #: The sweep's folder when the record was stored.
     folder: str = field(default="", compare=False)
     #: Set when it is loaded, and never stored: the folder it was in, and why it is out of date.

@@ -16,7 +16,7 @@ _ADDED_OPTIONS: dict[str, dict[str, Any]] = {
         "only": [],
         "mask_seen": None,
     },
-    "file": {"ordered": False},
+    "file": {"ordered": False, "where": [], "sequences": None},
     "synthetic": {"ordered": False},
     "ubpr": {"retries": 8},
     "ubpr_paper": {"retries": 0},

@@ -9,7 +9,7 @@ from typing import Any
 
 from bench.core import hashing
 from bench.core.errors import InputError
-from bench.core.storage import DamagedFile, check_format, leftovers, write_text
+from bench.core.storage import DamagedFile, check_format, leftovers, locked, write_text
 from bench.runs.record import RECORD_FORMAT, Record
 from bench.runs.spec import RunSpec
 from bench.runs.staleness import mark_stale, sweep_words
@@ -112,10 +112,8 @@ class Store:
         write_text(kept, path.read_text("utf-8"))
 
     def _list(self, added: Sequence[RunSpec] = (), removed: Sequence[RunSpec] = ()) -> None:
-        from filelock import FileLock
-
         self.out.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.out / ".sweep.lock"):
+        with locked(self.out / ".sweep.lock"):
             try:
                 earlier = self._expected()
             except DamagedFile:

@@ -108,6 +108,7 @@ class Worker:
         if threads := self._environment.get("threads"):
             pools = ("NUMBA", "OMP", "OPENBLAS", "MKL")
             variables |= {f"{pool}_NUM_THREADS": str(threads) for pool in pools}
+            variables["VECLIB_MAXIMUM_THREADS"] = str(threads)  # Apple's BLAS has no other limit.
         # Idle BLAS threads would otherwise spin on the cores that the next kernel is timed on.
         variables.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
         with _signals_held():

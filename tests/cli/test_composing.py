@@ -73,3 +73,27 @@ def test_the_slurm_preset_combines_with_an_experiment():
 
 def test_tuned_is_a_key_although_presets_lie_in_a_folder_of_that_name():
     assert compose_sweep(["tuned=true"], False).configs[0]["tuned"] is True
+
+
+@pytest.mark.parametrize(
+    ("line", "values"),
+    [
+        ("category.name=10_1,10_2", ["10_1", "10_2"]),
+        ("category.name=choice(1.10,1.1)", ["1.10", 1.1]),
+        (r"file.path=\\server\share", [r"\\server\share"]),
+        (r"file.path=\\a\b,\\c\d", [r"\\a\b", r"\\c\d"]),
+        ("file.where=kind=buy|cart", ["kind=buy|cart"]),
+        ("forget_ratio=range(0.01,0.05,0.01)", [0.01, 0.02, 0.03, 0.04]),
+        ("forget_ratio=range(start=0.4,stop=0.1,step=-0.1)", [0.4, 0.3, 0.2]),
+        ("seed=sort(range(0,5,2),reverse=true)", [4, 2, 0]),
+        ("tuned=true,false", [True, False]),
+    ],
+)
+def test_values_are_those_that_were_typed(line, values):
+    key = line.partition("=")[0]
+    assert [config[key] for config in compose_sweep([line], True).configs] == values
+
+
+def test_two_dicts_for_one_plugin_both_hold():
+    (config,) = compose_sweep(["bpr={dim:8}", "bpr={epochs:2}", "bpr.epochs=3"], False).configs
+    assert (config["bpr.dim"], config["bpr.epochs"]) == (8, 3)

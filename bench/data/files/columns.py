@@ -1,5 +1,6 @@
 """Which column plays which role: as the options say, else by name, else by content and order."""
 
+import re
 from collections.abc import Sequence
 
 from bench.core.errors import InputError
@@ -20,7 +21,7 @@ def chosen(table: RawTable, roles: Sequence[str]) -> tuple[Roles, list[str]]:
         given = getattr(table.form, role, None)
         if given is None:
             unset.append(role)
-        elif (at := _position(table, role, given)) is not None:
+        elif (at := position(table, role, given)) is not None:
             if other := next((r for r in found if found[r] == at), None):
                 options = " and ".join(map(table.form.named, (other, role)))
                 raise InputError(f"{options} both name {table.label(at)} of {table.origin}.")
@@ -33,10 +34,17 @@ def chosen(table: RawTable, roles: Sequence[str]) -> tuple[Roles, list[str]]:
     )
     for fit, order, at in fits:
         role = roles[order]
-        if role in found or at in found.values():
+        if role in found or role not in unset or at in found.values():
             continue
         rival = next((other for f, o, other in fits if (f, o) == (fit, order) and other > at), None)
         if rival is not None and table.sample(rival) not in ([], table.sample(at)):
+            if role == "time" and all(_date_part(table.sample(one)) for one in (at, rival)):
+                unset.remove(role)
+                table.checks.append(
+                    f"{table.label(at)} and {table.label(rival)} seem to be parts of a date, so no "
+                    f"time is read. Join them in one column, or set {table.form.named(role)}=none."
+                )
+                continue
             raise InputError(
                 f"{table.origin}: {table.label(at)} (position {at}) and {table.label(rival)} "
                 f"(position {rival}) could both be the {role}. Set {table.form.named(role)}."
@@ -54,6 +62,8 @@ def of_interactions(table: RawTable) -> Roles:
     elif len(missing) == 1 and len(free := [at for at in free if table.names[at]]) == 1:
         found[missing[0]] = free[0]
     require(table, found, ("user", "item"))
+    if table.names and "time" in unset:
+        _dates_by_content(table, found)
     return {role: found[role] for role in INTERACTION if role in found}
 
 
@@ -118,10 +128,47 @@ def _by_content(table: RawTable, found: Roles, unset: list[str], free: list[int]
     found.update(zip(ids, free, strict=False))
     # A single bad cell must not pass a column of numbers off as text.
     numeric = [at for at in free[len(ids) :] if looks.mostly(looks.number, table.sample(at), 0.3)]
+    numeric = [at for at in numeric if at or not looks.counter(table.sample(at))]
+    fourth = table.width == 4 and numeric[int("rating" in unset) :] == [3]
+    if "time" in unset and "time" not in found and fourth:
+        found["time"] = numeric.pop()
+    numeric = [at for at in numeric if len(set(table.sample(at))) > 1] or numeric[:1]
     if "rating" in unset and numeric:
-        found["rating"] = numeric.pop(0)
-    if "time" in unset and "time" not in found and numeric == [3] and table.width == 4:
-        found["time"] = 3
+        fitting = [at for at in numeric if looks.small(table.sample(at))]
+        counts = not looks.mostly(re.compile(r"\d{4,}").fullmatch, table.sample(numeric[0]), 0.5)
+        if fitting == numeric[:1] or (len(numeric) == 1 and (table.width <= 4 or counts)):
+            found["rating"] = numeric[0]
+        else:
+            table.checks.append(
+                f"no rating is read, as column {' or '.join(map(str, numeric))} could hold it or "
+                f"something else. Set {table.form.named('rating')} to a position, or to none."
+            )
+
+
+def _dates_by_content(table: RawTable, found: Roles) -> None:
+    """A column of dates is the time, unless it has a rival or describes the user or the item."""
+    spare = [at for at in range(min(table.width, 200)) if at not in found.values()]
+    dated = [at for at in spare if looks.mostly(looks.date, table.sample(at))]
+    changing = [
+        at for at in dated if not any(_fixed_by(table, at, found[r]) for r in ("user", "item"))
+    ]
+    if len(changing) == 1:
+        found["time"] = changing[0]
+    elif changing:
+        table.checks.append(
+            f"no time is read, as {' and '.join(map(table.label, changing))} all hold dates. Set "
+            f"{table.form.named('time')} to one of them, or to none."
+        )
+
+
+def _fixed_by(table: RawTable, column: int, ids: int) -> bool:
+    """Whether the ids repeat, and each always comes with the same value, as a birthday does."""
+    rows = [(cells[ids], cells[column]) for _, cells in table.head if len(cells) > max(ids, column)]
+    return len(set(rows)) == len(dict(rows)) <= len(rows) / 2
+
+
+def _date_part(cells: list[str]) -> bool:
+    return looks.mostly(re.compile(r"\d{1,4}|[A-Za-z]{3,9}").fullmatch, cells)
 
 
 def _varied(cells: list[str]) -> bool:
@@ -129,7 +176,8 @@ def _varied(cells: list[str]) -> bool:
     return len(set(cells)) > 10 and not looks.ratings(cells) and not any(" " in c for c in cells)
 
 
-def _position(table: RawTable, role: str, given: int | str) -> int | None:
+def position(table: RawTable, role: str, given: int | str) -> int | None:
+    """The column that the option `role` names; None for `none`."""
     names = table.names or []
     if isinstance(given, str):
         for spelling in (str, str.casefold, plain):

@@ -37,7 +37,7 @@ class Grid(RawTable):
             if len(top) > 4 * TOP_ROWS:
                 break
         if not top:
-            raise self.error(self.form.skip_rows + 1, "rows of data", "an empty file")
+            raise self.no_rows(self.form.skip_rows + 1, "an empty file")
         self._marked_ids = sum(r.cells[0].startswith(_MARKS) for r in top) > len(top) / 2
         self.width = looks.usual(len(r.cells) for r in top if not looks.comment(r.cells[0]))[0]
         header, start = self._header_and_start(top)
@@ -45,7 +45,7 @@ class Grid(RawTable):
         self.head = [row for row in top[start:] if not self.is_comment(row.cells)]
         if not self.head:
             found = "only a header" if header else "only comments"
-            raise self.error(top[-1].line + 1, "rows of data", found)
+            raise self.no_rows(top[-1].line + 1, found)
         self.first_line = top[start].line
         if header is None:
             self.width = looks.usual(looks.filled(row.cells) for row in self.head)[0]

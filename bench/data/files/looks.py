@@ -45,6 +45,18 @@ def ratings(cells: Sequence[str]) -> bool:
     return any(map(fraction, distinct)) or (small and len(cells) >= max(5, 1.5 * len(distinct)))
 
 
+def small(cells: Sequence[str]) -> bool:
+    """Numbers of a rating's size."""
+    return mostly(re.compile(r"[-−]?(\d|10)([.,]\d+)?").fullmatch, cells)
+
+
+def counter(cells: Sequence[str]) -> bool:
+    """Whole numbers that rise by one, as the numbers of rows do."""
+    if len(cells) < 4 or not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        return False
+    return all(int(cell) == number for number, cell in enumerate(cells, int(cells[0])))
+
+
 def filled(cells: Sequence[str]) -> int:
     """A row's width without its trailing empty cells."""
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)

@@ -58,7 +58,7 @@ def rank(name: str, role: str) -> int | None:
     stems = [whole.removesuffix(ending) for ending in _ID_ENDINGS] + [whole.removeprefix("id")]
     if known := [ranks[stem] for stem in stems if stem in ranks]:
         return min(known) + (_NAMED if whole == "title" else 0)
-    for ending in ("name", "title", "list", "idlist", "sequence"):
+    for ending in ("name", "title", "list", "idlist", "seq", "idseq", "sequence", "history"):
         if whole.removesuffix(ending) in ranks:
             return _NAMED + ranks[whole.removesuffix(ending)]
     inner = [ranks[word] for word in words if word in ranks]

@@ -16,7 +16,9 @@ class Form:
     #: Whether a message about a bad row may suggest `skip_bad_rows`.
     advise_skipping: ClassVar[bool] = True
 
-    path: str | None = option(None, "the file")
+    path: str | None = option(
+        None, "the file; for interactions, also a folder or a pattern of parts"
+    )
     format: Literal["auto", "table", "csv", "lists", "wide", "jsonl"] = option(
         "auto", "table or csv: a row per pair; lists: user item item ...; wide: a column per item"
     )
@@ -45,6 +47,8 @@ class FileOptions(Form):
     test_path: str | None = option(None, "the test pairs, read with the same options")
     categories_path: str | None = option(None, "a file of items and their categories")
     category: int | str | None = option(None, "the category column of that file")
+    where: tuple[str, ...] = option((), "keep the rows where COLUMN=VALUE|VALUE, or COLUMN!=VALUE")
+    sequences: bool | None = option(None, "whether a cell of the item column holds several items")
     min_rating: float | None = option(None, "keep only pairs rated at least this")
     core: int = option(0, "keep the k-core: users and items with at least k pairs", at_least=0)
     user_core: int | None = option(None, "k for users, if it differs", at_least=0)

@@ -1,24 +1,29 @@
 """From a path to checked rows."""
 
 import re
-from collections import Counter
+import unicodedata
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from bench.core.arrays import Floats, Ints, Mask
-from bench.core.errors import InputError
-from bench.data.files import columns, times, values
+from bench.core.errors import InputError, unknown
+from bench.data.dataset import CHECK
+from bench.data.files import columns, evidence, times, values
 from bench.data.files.grid import Grid
 from bench.data.files.options import FileOptions
+from bench.data.files.parts import Parts, part_files, unlike_names
+from bench.data.files.sequences import with_sequences
 from bench.data.files.shapes import Lists, shape_of
 from bench.data.files.sheets import Sheet
 from bench.data.files.source import InputFile
 from bench.data.files.sparse import read_npz
-from bench.data.files.table import RawTable
+from bench.data.files.table import Column, NoRows, RawTable
 from bench.data.files.text import Text
 from bench.data.files.typed import Json, Parquet
 from bench.data.files.wide import read_wide
@@ -26,7 +31,6 @@ from bench.data.ids import Ids
 from bench.data.merge import Rows, compacted
 
 _MEASURES = {"rating": values.numbers, "time": times.seconds}
-_COMPARED_IDS = 100_000
 _TOTALS = ("total", "totals", "grand total", "sum")
 _JSON_START = re.compile(rb'(?:\s|(?:#|//|```).*\n)*+(\{\s*"|\[\s*\{)')
 
@@ -40,8 +44,8 @@ class Fields:
     lines: Ints
 
 
-def open_table(source: InputFile, single: bool = False) -> RawTable:
-    """`single` says that one column is enough."""
+def open_table(source: InputFile, single: bool = False, lists: bool = False) -> RawTable:
+    """`single` says that one column is enough, and `lists` that rows are `user item item ...`."""
     if source.kind == "parquet":
         return Parquet(source)
     if source.kind in ("xlsx", "xls"):
@@ -51,39 +55,90 @@ def open_table(source: InputFile, single: bool = False) -> RawTable:
     form = source.form.format
     if form == "jsonl" or (form != "csv" and _JSON_START.match(next(source.blocks(), b""))):
         return Json(source)
-    return Text(source, single)
+    return Text(source, single, lists or form == "lists")
 
 
 def read_rows(path: Path, options: FileOptions, like: str | None = None) -> tuple[Rows, str]:
-    """A file's interactions and its shape; `like` is the shape of its training file."""
-    source = InputFile(path, options)
-    if source.kind == "npz":
-        return read_npz(source), "wide"
-    table = open_table(source)
-    shape = shape_of(table, like)
-    return rows_of(table, shape, options), shape
+    """The interactions in a file or in its parts, and their shape.
+
+    For test pairs, `like` is the shape of their training file.
+    """
+    files = part_files(path, options.named("test_path" if like else "path"))
+    tables: list[RawTable] = []
+    shape, form = like, options
+    for file in files:
+        if (source := InputFile(file, form)).kind == "npz" and len(files) == 1:
+            return read_npz(source), "wide"
+        try:
+            table = open_table(source, lists=shape == "lists")
+        except NoRows:
+            if file == files[-1] and not tables:
+                raise
+            continue
+        if not tables:
+            shape = shape_of(table, like)
+            form = options if table.names else replace(options, header=False)
+        tables.append(Lists(table) if shape == "lists" and isinstance(table, Grid) else table)
+    table = tables[0] if len(tables) == 1 else Parts(str(path), tables)
+    if path.is_dir() and (names := unlike_names(files)):
+        table.checks.append(
+            f"the files {', '.join(names[:5])} are read as parts of one table. To choose among "
+            f"them, set {options.named('path')} to a pattern such as '{path / '*.csv'}'."
+        )
+    assert shape is not None
+    return rows_of(table, shape, options, held_out=like is not None), shape
 
 
-def rows_of(table: RawTable, shape: str, options: FileOptions) -> Rows:
+def rows_of(table: RawTable, shape: str, options: FileOptions, *, held_out: bool = False) -> Rows:
+    listed = shape == "lists" and not table.has_columns
+    if options.where and (listed or shape == "wide"):
+        raise InputError(f"{options.named('where')} needs a table with a row for each pair.")
     if shape == "wide":
         rows = read_wide(table, options)
-    elif shape == "lists" and isinstance(table, Grid):
-        table = Lists(table)
-        rows = _pairs(table, {"user": 0, "item": 1}, "`user item item ...`")
     else:
-        roles = columns.of_interactions(table)
-        rows = _pairs(table, roles, columns.described(table, roles))
-        names = table.names or [""] * table.width
-        rows = replace(rows, columns={r: (roles[r], names[roles[r]]) for r in ("user", "item")})
-    return replace(rows, notes=(summary(table), *rows.notes), skipped=table.skipped)
+        roles = {"user": 0, "item": 1} if listed else columns.of_interactions(table)
+        note = "`user item item ...`" if listed else columns.described(table, roles)
+        if not listed:
+            evidence.check_columns(table, roles)
+            table = with_sequences(table, roles)
+        fields = read_fields(table, roles, conditions=_conditions(table, options, held_out))
+        (users, user_ids), (items, item_ids) = fields.ids["user"], fields.ids["item"]
+        ratings, moments = map(fields.measures.get, _MEASURES)
+        rows = Rows(users, items, user_ids, item_ids, ratings, moments, (f"Columns: {note}.",))
+        evidence.check_rows(table, roles, rows, held_out=held_out)
+        if not listed:
+            names = table.names or [""] * table.width
+            rows = replace(rows, columns={r: (roles[r], names[roles[r]]) for r in ("user", "item")})
+    checks = (f"{CHECK}{text}" for text in dict.fromkeys(table.checks))
+    return replace(rows, notes=(summary(table), *rows.notes, *checks), skipped=table.skipped)
 
 
-def _pairs(table: RawTable, roles: columns.Roles, note: str) -> Rows:
-    fields = read_fields(table, roles)
-    (users, user_ids), (items, item_ids) = fields.ids["user"], fields.ids["item"]
-    ratings, moments = map(fields.measures.get, _MEASURES)
-    rows = Rows(users, items, user_ids, item_ids, ratings, moments)
-    return replace(rows, notes=(f"Columns: {note}.", *_doubts(rows, table)))
+class Condition(NamedTuple):
+    """A row is kept if its cell in `column` is among `cells`, or with `unless` if it is not."""
+
+    column: int
+    cells: list[str]
+    unless: bool
+    #: Whether a cell that no row has is a mistake.
+    strict: bool
+
+    def keeps(self, cells: Column, table: RawTable) -> Mask:
+        rows, known = values.ids(cells, f"{table.origin}, {table.label(self.column)},")
+        if self.strict and (absent := [cell for cell in self.cells if cell not in known]):
+            raise unknown(f"value in {table.label(self.column)}", absent[0], known.names[:1000])
+        return np.isin(rows, known.find(self.cells), invert=self.unless)
+
+
+def _conditions(table: RawTable, options: FileOptions, held_out: bool) -> list[Condition]:
+    found = []
+    for text in options.where:
+        parts = re.fullmatch(r"(.+?)(!=|==?)(.*)", text)
+        if not parts or (at := columns.position(table, "where", parts[1].strip())) is None:
+            option = options.named("where")
+            raise InputError(f"{option} takes COLUMN=VALUE|VALUE or COLUMN!=VALUE; got {text!r}.")
+        cells = [unicodedata.normalize("NFC", cell.strip()) for cell in parts[3].split("|")]
+        found.append(Condition(at, cells, parts[2] == "!=", not held_out))
+    return found
 
 
 def summary(table: RawTable) -> str:
@@ -91,9 +146,18 @@ def summary(table: RawTable) -> str:
     return f"{table.origin}: {table.description}{''.join(ignored)}."
 
 
-def read_fields(table: RawTable, roles: columns.Roles, optional: str = "") -> Fields:
+def read_fields(
+    table: RawTable, roles: columns.Roles, optional: str = "", conditions: Sequence[Condition] = ()
+) -> Fields:
     """Ratings and times are numbers, other roles ids; only the `optional` one may be empty."""
-    cells = dict(zip(roles, table.read(list(roles.values()))[0], strict=True))
+    needed = list(dict.fromkeys([*roles.values(), *(one.column for one in conditions)]))
+    read = dict(zip(needed, table.read(needed)[0], strict=True))
+    if conditions:
+        chosen = np.logical_and.reduce([one.keeps(read[one.column], table) for one in conditions])
+        table.ignored["unchosen"] = int((~chosen).sum())
+        table.kept &= chosen
+    cells = {role: read[at] for role, at in roles.items()}
+    del read
     # Each column's text is let go as soon as it is converted: it is most of the memory.
     with ThreadPoolExecutor(2) as pool:
         jobs = {
@@ -141,22 +205,3 @@ def read_fields(table: RawTable, roles: columns.Roles, optional: str = "") -> Fi
 
 def _ends_in_total(rows: Ints, ids: Ids) -> bool:
     return ids[rows[-1]].lower().rstrip(":") in _TOTALS and bool((rows == rows[-1]).sum() == 1)
-
-
-def _doubts(rows: Rows, table: RawTable) -> list[str]:
-    """What reads without fault, and yet is probably not what the user meant."""
-    notes = []
-    for role, ids in (("user", rows.user_ids), ("item", rows.item_ids)):
-        some = ids.names[:: 1 + len(ids) // 10_000]
-        if rounded := next(filter(re.compile(r"\d([.,]\d+)?E\+\d\d").fullmatch, some), None):
-            notes.append(f"Check: the {role} {rounded!r} looks like an id that Excel rounded.")
-        if all(re.fullmatch(r"\d+[.,]0+", name) for name in some):
-            notes.append(f"Check: the {role}s were saved as decimals, and stay so: {some[0]!r}.")
-        folded = Counter(name.casefold() for name in ids.names[:_COMPARED_IDS]).most_common(1)[0]
-        if folded[1] > 1:
-            notes.append(f"Check: {role}s that differ only in case stay apart: {folded[0]!r}.")
-        few = table.names is None and len(ids) <= 10 and rows.ratings is not None
-        if few and len(np.unique(np.asarray(rows.ratings)[:10_000])) > 10 * len(ids):
-            option = table.form.named(role)
-            notes.append(f"Check: only {len(ids)} {role}s. If they are ratings, set {option}.")
-    return notes

@@ -24,7 +24,7 @@ def shape_of(table: RawTable, like: str | None = None) -> str:
         return form.format if form.format in ("lists", "wide") else "table"
     if table.names is not None:
         return _of_named(table, table.names)
-    if not isinstance(table, Grid) or form.item is not None:
+    if not isinstance(table, Grid) or form.item is not None or not table.has_columns:
         return "table"
     rows = [row.cells[: looks.filled(row.cells)] for row in table.head]
     width, share = looks.usual(map(len, rows))
@@ -107,10 +107,12 @@ def count_column(table: RawTable) -> str | None:
 class Lists(RawTable):
     """Rows of `user item item ...`, seen as a table of two columns."""
 
+    has_columns = False
+
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid.origin, grid.form, grid.description, grid.unit)
         self.grid, self.ignored, self.width = grid, grid.ignored, 2
-        self.not_ids = grid.not_ids
+        self.not_ids, self.long_numbers = grid.not_ids, grid.long_numbers
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
         packed = _packed(self.grid) and not self.grid.spaced

@@ -33,11 +33,13 @@ class Sheet(Grid):
         quiet = warnings.catch_warnings(action="ignore")
         with source.seekable("is not a readable workbook") as file, quiet:
             sheets = _xlsx(file) if source.kind == "xlsx" else _xls(file)
-            tops = {title: _texts(islice(rows, 2 * TOP_ROWS)) for title, rows in sheets.items()}
+            tops = {
+                title: self._texts(islice(rows, 2 * TOP_ROWS)) for title, rows in sheets.items()
+            }
             title = self.form.member or max(tops, key=lambda title: self._fit(tops[title]))
             if title not in sheets:
                 raise unknown(f"sheet ({self.form.named('member')})", title, sheets)
-            rows = tops[title] + _texts(sheets[title])
+            rows = tops[title] + self._texts(sheets[title])
         width = max(map(len, rows), default=0)
         self._rows = pa.array((r + [""] * (width - len(r)) for r in rows), pa.list_(pa.string()))
         self.description += f", sheet {title!r}"
@@ -52,11 +54,15 @@ class Sheet(Grid):
         named = max((roles_named(cells, self.form) for cells in top), default=0)
         return min(named, 2) * (len(top) > 1), min(sum(any(cells[1:]) for cells in top), 2)
 
-
-def _texts(rows: Iterable[Iterable[Any]]) -> list[list[str]]:
-    """Rows as text, without the empty cells at their ends."""
-    texts = ([as_written(value).strip() for value in row] for row in rows)
-    return [cells[: looks.filled(cells)] for cells in texts]
+    def _texts(self, rows: Iterable[Iterable[Any]]) -> list[list[str]]:
+        """Rows as text, without the empty cells at their ends."""
+        texts = []
+        for row in map(list, rows):
+            long = (v for v in row if isinstance(v, int | float) and abs(v) >= 1e15)
+            self.long_numbers.update(map(as_written, long))
+            cells = [as_written(value).strip() for value in row]
+            texts.append(cells[: looks.filled(cells)])
+        return texts
 
 
 def _xlsx(file: IO[bytes]) -> Sheets:

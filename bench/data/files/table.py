@@ -24,6 +24,10 @@ HEAD_ROWS = 2000
 _LONG_ID = 16
 
 
+class NoRows(InputError):
+    """A file is empty, which one part among several may be."""
+
+
 class Row(NamedTuple):
     line: int
     cells: list[str]
@@ -51,6 +55,8 @@ class RawTable(ABC):
     kept: Mask
     #: Cells that cannot be an id. A workbook adds its error values.
     not_ids: tuple[str, ...] = ("",)
+    #: Whether its columns are the file's own, and not made from lists or headings.
+    has_columns = True
 
     def __init__(self, origin: str, form: Form, description: str, unit: str = "row") -> None:
         self.origin, self.form, self.description, self.unit = origin, form, description, unit
@@ -61,6 +67,10 @@ class RawTable(ABC):
         self.ignored: Counter[str] = Counter()
         #: Bad rows that were dropped on request.
         self.skipped = 0
+        #: Doubts about how it is read, each with the option that settles it.
+        self.checks: list[str] = []
+        #: The cells of a workbook that are numbers of more digits than it keeps.
+        self.long_numbers: set[str] = set()
 
     @abstractmethod
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
@@ -105,6 +115,10 @@ class RawTable(ABC):
         named = self.names and self.names[column]
         return f"column {shown(named)}" if named else f"column {column}"
 
+    def key(self, column: int) -> str:
+        """How an option names this column."""
+        return (self.names and self.names[column]) or str(column)
+
     def sample(self, column: int) -> list[str]:
         """The filled cells among the first rows."""
         return [r.cells[column] for r in self.head if column < len(r.cells) and r.cells[column]]
@@ -112,6 +126,9 @@ class RawTable(ABC):
     def error(self, line: int, expected: str, found: str, advice: str = "") -> InputError:
         text = f"{self.origin}, {self.unit} {line}: expected {expected}, found {found}. {advice}"
         return InputError(text.rstrip())
+
+    def no_rows(self, line: int, found: str) -> NoRows:
+        return NoRows(str(self.error(line, "rows of data", found)))
 
     def reject(self, lines: Any, expected: str, found: str, advice: str = "") -> None:
         """Stop at the first of these bad rows, or count them if the user asked to drop them."""
@@ -129,6 +146,12 @@ class RawTable(ABC):
 
     def require_ids(self, rows: Ints, ids: Ids, expected: str) -> None:
         """Reject the rows that were read and have no id. `rows` are indices into `ids`."""
+        long = sorted(self.long_numbers.intersection(ids.names)) if self.long_numbers else []
+        if long and all(cell.endswith("0") or not cell.isdecimal() for cell in long):
+            raise InputError(
+                f"{self.origin}: {expected} is a number such as {long[0]}, and a workbook keeps "
+                "only 15 digits, so ids may have merged. Export the ids again, as text."
+            )
         wrong = [ids.names.index(cell) for cell in self.not_ids if cell in ids.names]
         if wrong and (bad := self.kept & np.isin(rows, wrong)).any():
             self.reject(self.lines[bad], expected, shown(ids[rows[bad.argmax()]]))

@@ -27,6 +27,7 @@ _SEPARATORS = {
 }
 _SPELLINGS = {"none": "\0", "\\t": "\t", "colon": ":", "spaces": " ", "whitespace": " "}
 _SPACES_AND_DECIMAL_COMMA = re.compile(r"[^\s,]+\s+[^\s,]+\s+-?\d+(,\d+)?(\s+\d+)?").fullmatch
+_HEADING = re.compile(r"[\w-]*\d[\w-]*:").fullmatch
 _WORDS = re.compile(r"[^ \t]+").findall
 _QUOTED = re.compile(r'(?<![^\s,;|:])"((?:[^"]|"")*+)"(?![^\s,;|:])')
 #: Text before or after a cell that `_masked` has marked.
@@ -38,22 +39,33 @@ _END = b"\xff"
 
 
 class Text(Grid):
-    """`single` says that one column is enough, so that spaces may be part of an id."""
+    """`single` says that one column is enough, so that spaces may be part of an id.
 
-    def __init__(self, source: InputFile, single: bool = False) -> None:
+    `lists` says that many rows may hold a user and no item.
+    """
+
+    _headed = False
+
+    def __init__(self, source: InputFile, single: bool = False, lists: bool = False) -> None:
         super().__init__(source.origin, source.form, f"{source.encoding} text", "line")
         self.source, skipped = source, self.form.skip_rows
         lines = next(source.blocks(), b"").decode().split("\n", HEAD_ROWS + skipped)[skipped:-1]
         hint = re.fullmatch(r'"?sep=(.)"?', "".join(lines[:1]))  # Excel's way to name it.
         self.first_line = 1 + skipped + bool(hint)
-        given = self.form.separator or (hint[1] if hint else self._guess(lines, single))
+        given = self.form.separator or (hint[1] if hint else self._guess(lines, single, lists))
         self.separator = (_SEPARATORS | _SPELLINGS).get(given.lower(), given)
         names = {text: name for name, text in (_SPELLINGS | _SEPARATORS).items()}
         self.description += f", separator {names.get(self.separator, repr(given))}"
         self.spaced = self.separator == " "
+        if _has_headings(lines, self.separator):
+            self.has_columns, self._headed = False, True
+            self.description += ", rows under headings that name their item"
+        start = self.first_line
         self.lay_out()
+        if self._headed:  # The first heading lies above the first row of data.
+            self.first_line = start
 
-    def _guess(self, lines: list[str], single: bool) -> str:
+    def _guess(self, lines: list[str], single: bool, lists: bool) -> str:
         lines = [line for line in lines if line.strip() and not looks.comment(line)][: 2 * TOP_ROWS]
         if self.form.quotes:  # Separators and line ends within quotes do not count.
             lines = _QUOTED.sub(_masked, "\n".join(lines)).split("\n")
@@ -69,7 +81,8 @@ class Text(Grid):
             at = next(headers, None)
             body = rows[len(rows) // 3 :] if at is None else rows[at:][-TOP_ROWS:]
             width, share = looks.usual(map(len, body))
-            if (split := sum(len(row) > 1 for row in body) / len(body)) >= 0.5:
+            split = sum(len(row) > 1 for row in body) / len(body)
+            if (split := max(split, 0.6 * (lists and max(map(len, rows)) > 1))) >= 0.5:
                 named = at is not None and len(rows[at]) == width
                 scores[name] = (named, round(split, 1), round(share, 1), width)
         # A separator that leaves text beside a quoted cell loses to one that does not.
@@ -106,6 +119,9 @@ class Text(Grid):
         )
 
     def parsed(self) -> Iterator[tuple[Column, Ints]]:
+        return _under_headings(self._parsed()) if self._headed else self._parsed()
+
+    def _parsed(self) -> Iterator[tuple[Column, Ints]]:
         line, text = 1, b""
         for block in self.source.blocks():
             *above, text = (text + block).split(b"\n", max(self.first_line - line, 0))
@@ -164,6 +180,32 @@ class Text(Grid):
     def _unclosed(self, line: int) -> InputError:
         advice = f"If quotes are part of the text, set {self.form.named('quotes')}=false."
         return self.error(line, "a closing quotation mark", "none", advice)
+
+
+def _has_headings(lines: list[str], separator: str) -> bool:
+    """Whether lines such as `17:` name the item of the rows below, as in the Netflix Prize."""
+    filled = [line.strip() for line in lines if line.strip()]
+    if not (filled and _HEADING(filled[0])):
+        return False
+    seconds = [row.split(separator)[1] for row in filled[1:] if separator in row]
+    return any(map(_HEADING, filled[1:])) or looks.small(seconds) or looks.times(seconds)
+
+
+def _under_headings(batches: Iterator[tuple[Column, Ints]]) -> Iterator[tuple[Column, Ints]]:
+    """Each row with its heading as its second cell."""
+    last = ""
+    for rows, lines in batches:
+        filled = rows.value_lengths().to_numpy() > 0
+        rows, lines = rows.filter(filled), lines[filled]
+        firsts, alone = pc.list_element(rows, 0), rows.value_lengths().to_numpy() == 1
+        heading = alone & flags(pc.ends_with(firsts, ":"))
+        items = pa.array([last, *(cell[:-1] for cell in firsts.filter(heading).to_pylist())])
+        data, last = ~heading & ~(alone & flags(pc.equal(firsts, ""))), items[-1].as_py()
+        rows, own = rows.filter(data), np.cumsum(heading)[data]
+        cells, offsets = rows.flatten(), np.append(0, np.cumsum(rows.value_lengths()))
+        order = np.insert(np.arange(len(cells)), offsets[:-1] + 1, len(cells) + own)
+        cells = pa.concat_arrays([cells, items]).take(order)
+        yield pa.ListArray.from_arrays(offsets + np.arange(len(offsets)), cells), lines[data]
 
 
 def _masked(quoted: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Columns as seconds since 1970. A date without a zone is in UTC."""
 
+import re
 import warnings
 from contextlib import suppress
 
@@ -15,12 +16,35 @@ from bench.data.files.table import Column, RawTable, flags, matching, shown
 _YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/. ]) ?(?P<b>\d\d?)[-/.,] ?(?P<y>\d{4}|\d\d)(?P<rest>$|\D.*)"
 #: pandas would take 2024-13-01 for the 13th of January, and would fill in what a date lacks.
 _YEAR_FIRST = r"^\d{4}([-/.](0?[1-9]|1[0-2])[-/.]\d|(0\d|1[0-2])\d\d)"
+#: More digits than a float holds.
+_FINE = re.compile(r"\d{17}|\d\d\.\d{7}").search
+_EXACT_TYPES = (pa.decimal128(38, 9), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
 _MONTH_NAME = r"[A-Za-z]{3}.*\b\d\d?\b.*\d\d|\d[- ][A-Za-z]{3}.*\d\d"
 
 
 def seconds(column: Column, table: RawTable) -> Floats:
-    """Each cell's time, or NaN."""
-    column = values.undone(column)
+    """Each cell's time, or NaN. Times that differ keep their order, however close they are."""
+    result = _seconds(column := values.undone(column), table)
+    if not any(_FINE(cell) for row in table.head for cell in row.cells[:50]):
+        return result
+    for kind in (column.type,) if not values.is_text(column) else _EXACT_TYPES:
+        with suppress(pa.ArrowException):
+            return _kept_apart(result, np.asarray(pc.rank(column.cast(kind), tiebreaker="dense")))
+    return result
+
+
+def _kept_apart(seconds: Floats, ranks: Ints) -> Floats:
+    """Seconds as floats resolve a quarter of a microsecond, so closer times move by that much."""
+    order = np.lexsort((ranks, seconds))
+    order = order[seconds[order] > 0]
+    steps = np.cumsum(np.diff(ranks[order], prepend=ranks[order[:1]]) != 0)
+    bits = np.maximum.accumulate(seconds[order].view(np.int64) - steps) + steps
+    result = seconds.copy()
+    result[order] = bits.view(np.float64)
+    return result
+
+
+def _seconds(column: Column, table: RawTable) -> Floats:
     if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
         return _of_timestamps(column)
     if not values.is_text(column):
@@ -56,9 +80,16 @@ def _of_numbers(numbers: Floats) -> Floats:
             dates = pc.strptime(whole.cast(pa.string()), form, "s", error_is_null=True)
             if dates.null_count == whole.null_count:
                 return _of_timestamps(dates)
-    for least, per_second in ((1e11, 1e3), (1e14, 1e6), (1e17, 1e9)):
-        if finite.max() >= least:
-            np.divide(numbers, per_second, out=result, where=numbers >= least)
+    if np.abs(finite).max() < 1e11:
+        return result
+    # The column has one unit. Only a value that is a recent time in another unit is taken as that.
+    usual = 1000.0 ** np.searchsorted(
+        [1e11, 1e14, 1e17], np.quantile(np.abs(finite), 0.5, method="higher"), "right"
+    )
+    result /= usual
+    for per_second in {1, 1e3, 1e6, 1e9} - {usual}:
+        recent = (numbers >= 1e9 * per_second) & (numbers < 2.2e9 * per_second)
+        np.divide(numbers, per_second, out=result, where=recent)
     return result
 
 

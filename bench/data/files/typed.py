@@ -27,7 +27,7 @@ class Typed(RawTable):
         self.names = None if self.keys == [str(at) for at in range(self.width)] else self.keys
         self.head = [Row(n, [as_written(v).strip() for v in row]) for n, row in enumerate(rows, 1)]
         if not self.head or not self.keys:
-            raise self.error(1, "rows of data", "none")
+            raise self.no_rows(1, "none")
 
 
 class Parquet(Typed):
@@ -35,7 +35,7 @@ class Parquet(Typed):
         super().__init__(source.origin, source.form, "Parquet")
         self.source = source
         head = next(self._record_batches(HEAD_ROWS), pa.table({}))
-        self.begin(head.column_names, zip(*(c.to_pylist() for c in head.columns), strict=True))
+        self.begin(head.column_names, zip(*map(_shown_cells, head.columns), strict=True))
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
         first = 1
@@ -111,6 +111,13 @@ class Json(Typed):
                     yield line, _decode(text)
                 except (ValueError, RecursionError):
                     yield line, text
+
+
+def _shown_cells(column: Column) -> list[Any]:
+    try:
+        return list(column.to_pylist())
+    except (pa.ArrowException, ValueError, OverflowError):  # The column may never be used.
+        return ["?"] * len(column)
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

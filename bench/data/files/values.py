@@ -1,6 +1,7 @@
 """Columns as ids and as numbers."""
 
 import unicodedata
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ def as_written(value: Any) -> str:
     """A typed cell as text. Spreadsheets and pandas hold the id 7 as 7.0, and a gap as NaN."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
+    if isinstance(value, Decimal) and value.is_finite():
+        return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
     text = "" if value is None or value != value else str(value)
     return text.encode(errors="backslashreplace").decode()
 
@@ -66,9 +69,10 @@ def ids(column: Column, what: str) -> tuple[Ints, Ids]:
     if pa.types.is_nested(column.type):
         raise InputError(f"{what} holds {column.type}, and ids must be text or numbers.")
     values, codes = distinct(column)
-    if pa.types.is_floating(values.type):
-        if (np.abs(values) >= 2 ** (53 if values.type == pa.float64() else 24)).any():
-            raise InputError(f"{what} holds floats too large to tell ids apart. Store it as text.")
+    real, exact = pa.types.is_floating(values.type), 53 if values.type == pa.float64() else 24
+    if real and (np.abs(values) >= 2**exact).any():
+        raise InputError(f"{what} holds floats too large to tell ids apart. Store it as text.")
+    if real or pa.types.is_decimal(values.type):
         values = pa.array(map(as_written, values.to_pylist()))
     try:
         texts = values.cast(pa.string())

@@ -164,8 +164,8 @@ def test_refuses(load, text, options, words):
 def test_a_message_names_the_file(load, tmp_path):
     with pytest.raises(InputError, match=re.escape(f"{tmp_path / 'held'}, line 2")):
         load("a,x,1\n", test="b,x,1\nb,y,abc\n")
-    with pytest.raises(InputError, match="is a folder"):
-        load(None, path=tmp_path)
+    with pytest.raises(InputError, match="has or matches none"):
+        load(None, path=tmp_path / "*.csv")
     with pytest.raises(InputError, match=r"file\.test_path .* does not exist"):
         load("a,x\n", test_path=tmp_path / "absent")
 
