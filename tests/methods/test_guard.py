@@ -116,9 +116,7 @@ def test_ubpr_raises_a_damping_that_is_too_weak_for_tiny_data():
         "d13",
     ]
     frame = pd.DataFrame({"user": [pair[0] for pair in log], "item": [pair[1:] for pair in log]})
-    with pytest.raises(bench.NumericalError):
-        bench.fit(frame, ubpr={"retries": 0}).unlearn(pairs=[("a", "1")])
-    before = bench.fit(frame)
-    after = before.unlearn(pairs=[("a", "1")])
-    assert after.fitted.notes["damping_raised_to"] > before.method.options.damping
-    assert after.score([("a", "1")]) < before.score([("a", "1")])
+    with pytest.warns(UserWarning, match="would move a parameter"):
+        rows = bench.compare(frame, ubpr={"retries": [0, 8]}, baselines=False)
+    assert rows["status"].tolist() == ["failed", "ok"]
+    assert rows["twin_gap_closed"][1] > 0.5

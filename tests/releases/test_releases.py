@@ -99,7 +99,10 @@ def test_every_public_name_imports_with_its_members_and_parameters(release):
         new = members(*target.split(":"))
         for member, parameters in old.items():
             assert member in new, f"{target} has lost {member}"
-            assert new[member][: len(parameters)] == parameters, f"{target} {member}"
+            # A keyword may be added before `**keys`, which stays last.
+            last = parameters[-1:] == new[member][-1:] == ["keys"]
+            kept = parameters[:-1] if last else parameters
+            assert new[member][: len(kept)] == kept, f"{target} {member}"
 
 
 def test_every_option_keeps_its_default(release):
