@@ -4,12 +4,13 @@ import importlib
 import importlib.metadata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bench.core import hashing
 from bench.core.storage import locked, write_text
+from bench.report.forking import results_of
 from bench.report.groups import Group, Scene, scenes_of, slug, split_by
 from bench.report.ledger import Ledger
 from bench.report.merging import distinct
@@ -61,32 +62,47 @@ def write_report(
             for kind, table in found.items():
                 table.label, table.wide = f"tab:{kind}_{scene.slug}", not style.narrow
                 ledger.add(write_table(table, out / "tables" / f"{kind}_{scene.slug}"))
-        contents = {group: _content(group) for scene in scenes for group in scene.groups}
-        pictures = []
-        for figure in _drawings(scenes, curves):
-            inputs = hashing.digest(_code(), asdict(style), [*map(contents.get, figure.groups)])
-            pictures += _picture(figure, inputs, out / "figures", style, ledger)
+        pictures = _pictures(scenes, curves, out / "figures", style, ledger)
         write_text(out / "report.html", render_page(stored, tables, pictures, stale))
         ledger.close()
     return out / "report.html"
 
 
-def _picture(
-    figure: _Figure, inputs: str, folder: Path, style: Style, ledger: Ledger
+def _pictures(
+    scenes: Sequence[Scene], curves: Sequence[str], folder: Path, style: Style, ledger: Ledger
 ) -> list[Picture]:
-    """The figure as the page shows it, unless there is nothing to draw."""
-    paths = [folder / f"{figure.name}.{form}" for form in ("png", "pdf", "csv")]
-    if (noted := ledger.drawn(figure.name, inputs, paths)) is None:
-        noted = {"inputs": inputs}
-        with paper_style(style):
-            if drawing := figure.draw():
-                save_figure(drawing.figure, folder / figure.name, drawing.numbers)
-                noted |= {"caption": drawing.caption, "inches": drawing.figure.get_figwidth()}
-    ledger.add_figure(figure.name, noted)
-    if "caption" not in noted:
-        return []
-    ledger.add(paths)
-    return [Picture(figure.name, noted["caption"], paths[0].read_bytes(), noted["inches"])]
+    """Draw the figures that have changed, and return all of them as the page shows them."""
+    contents = {group: _content(group) for scene in scenes for group in scene.groups}
+    figures, noted, paths = list(_drawings(scenes, curves)), {}, {}
+    for name, groups, _ in figures:
+        inputs = hashing.digest(_code(), asdict(style), [contents[group] for group in groups])
+        paths[name] = [folder / f"{name}.{form}" for form in ("png", "pdf", "csv")]
+        noted[name] = ledger.drawn(name, inputs, paths[name]) or {"inputs": inputs, "new": True}
+    new = [figure for figure in figures if noted[figure.name].pop("new", False)]
+    # The slowest go first, so that the cores finish together.
+    new.sort(key=lambda figure: not figure.name.startswith(("tsne", "tradeoff")))
+    if new:
+        importlib.import_module("bench.report.figures.panels")
+    drawn = results_of([partial(_drawn, figure, folder, style) for figure in new])
+    for figure, found in zip(new, drawn, strict=True):
+        noted[figure.name] |= found
+    pictures = []
+    for name, found in noted.items():
+        ledger.add_figure(name, found)
+        if "caption" in found:
+            ledger.add(paths[name])
+            png = paths[name][0].read_bytes()
+            pictures.append(Picture(name, found["caption"], png, found["inches"]))
+    return pictures
+
+
+def _drawn(figure: _Figure, folder: Path, style: Style) -> dict[str, Any]:
+    """Write a figure's files and return its caption and width, unless there is nothing to draw."""
+    with paper_style(style):
+        if not (drawing := figure.draw()):
+            return {}
+        save_figure(drawing.figure, folder / figure.name, drawing.numbers)
+    return {"caption": drawing.caption, "inches": float(drawing.figure.get_figwidth())}
 
 
 def _content(group: Group) -> str:

@@ -40,6 +40,8 @@ class Series:
     baselines: dict[str, "Series"] = field(default_factory=dict, repr=False)
     #: The end of `label` that tells it from other versions of its code; usually empty.
     version: str = ""
+    #: Verdicts and tables ask for the same ones thousands of times.
+    _estimates: dict[str, Estimate | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def first(self) -> Record:
@@ -63,6 +65,13 @@ class Series:
 
     def estimate(self, quantity: Quantity) -> Estimate | None:
         """The mean over seeds with its 95% interval; for a time, the median with the range."""
+        if not isinstance(quantity, str):
+            return self._estimate(quantity)
+        if quantity not in self._estimates:
+            self._estimates[quantity] = self._estimate(quantity)
+        return self._estimates[quantity]
+
+    def _estimate(self, quantity: Quantity) -> Estimate | None:
         values = self.values(quantity)
         measure = self.measures.get(quantity) if isinstance(quantity, str) else None
         if measure and measure.machine and values:
@@ -126,7 +135,7 @@ class Group:
         by_seeds = sorted(self.series, key=lambda series: -len(series.runs))
         baselines = {s.role: s for s in reversed(by_seeds) if s.role in ("original", "twin")}
         for series in self.series:
-            series.baselines = baselines
+            series.baselines, series._estimates = baselines, {}
 
     @cached_property
     def measures(self) -> dict[str, Measure]:

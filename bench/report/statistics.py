@@ -49,7 +49,10 @@ def estimate(values: Sequence[float]) -> Estimate | None:
     n = len(values)
     if n < 2:
         return Estimate(float(values[0]), 1) if n else None
-    return Estimate(float(statistics.mean(values)), n, statistics.stdev(values) / math.sqrt(n))
+    # Sums of differences from one value make equal values give their own mean, and no error.
+    mean = values[0] + math.fsum(value - values[0] for value in values) / n
+    squares = math.fsum((value - mean) ** 2 for value in values)
+    return Estimate(float(mean), n, math.sqrt(squares / (n - 1) / n))
 
 
 def median(readings: Sequence[float]) -> Estimate | None:

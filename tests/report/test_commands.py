@@ -69,6 +69,7 @@ def test_only_figures_whose_runs_or_files_changed_are_drawn_again(sweep, tmp_pat
         return sorted(name.removesuffix("_bpr_interactions") for name in saved), page
 
     saved, save = [], build.save_figure
+    monkeypatch.setattr("bench.runs.clock.cores", lambda: 1)
     monkeypatch.setattr(build, "save_figure", lambda *a: saved.append(a[1].name) or save(*a))
     _, page = drawn(sweep())
     assert drawn(sweep()) == ([], page)
