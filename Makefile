@@ -36,13 +36,15 @@ $(BIN)/python -m bench experiment=gate dataset=$(1) out=results/runs/gate-$(1)
 $(BIN)/python -m bench check results/runs/gate-$(1) --baseline results/baselines/$(1).json $(GATE)
 endef
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# An environment whose install never finished is made anew if it has another Python.
+.PHONY: venv
+venv:
+	@test -e .venv/.core || test "$$($(BIN)/python -V 2>&1)" = "$$($(PYTHON) -V)" || $(PYTHON) -m venv --clear .venv
 
-.venv/.core: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.core: pyproject.toml constraints.txt | venv
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.dev: pyproject.toml constraints.txt | venv
 	$(INSTALL) torch==2.13.0 --editable ".[dev,launchers]"
 	@touch $@ .venv/.core
