@@ -25,6 +25,9 @@ from bench.unlearning.look import Look
 from bench.unlearning.method import EditingMethod, EditOptions
 from bench.unlearning.solver import conjugate_gradient
 
+#: Beyond this multiple, a step that fails is the multiple's fault and not the damping's.
+_LARGEST_STEP = 10
+
 
 @dataclass(frozen=True)
 class UbprOptions(EditOptions):
@@ -67,7 +70,7 @@ class UBPR(EditingMethod[UbprOptions]):
         try:
             return super().unlearn(fitted, request, retained)
         except NumericalError:
-            if not options.retries:
+            if not options.retries or abs(options.step) > _LARGEST_STEP:
                 raise
         stronger = replace(options, damping=10 * options.damping, retries=options.retries - 1)
         edited = type(self)(self.model, stronger).unlearn(fitted, request, retained)

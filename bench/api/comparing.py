@@ -82,9 +82,9 @@ def compare(
         records += run_sweep(configs, workbench, executor, folder, _Counter() if progress else None)
         workbench.clear()
     if folder and settings.report:
-        from bench.report.build import write_report
+        from bench.report.build import CURVES, write_report
 
-        write_report(Store(folder).load(), folder, style=style)
+        write_report(Store(folder).load(), folder, CURVES, style)
     for reason in dict.fromkeys(run.reason for run in records if run.status == "failed"):
         warnings.warn(reason, stacklevel=2)
     for note in dict.fromkeys(note for run in records for note in run.checks):

@@ -34,7 +34,7 @@ def parse_keys(words: list[str], section: str = "") -> dict[str, Any]:
     for word in words:
         key, equals, value = word.partition("=")
         if not equals:
-            raise InputError(f"Expected key=value, and got {word!r}.")
+            raise InputError(f"Expected key=value, such as file.user=customer, and got {word!r}.")
         keys[canonical(key.lstrip("+")).removeprefix(f"{section}.")] = _value(value)
     return keys
 

@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
         store = launch(sweep, command)
         stored[part] = store.load()
         if settings.report:
-            page = write_report(stored[part], store.out, preset.curves, style=style)
+            page = write_report(stored[part], store.out, preset.curves, style)
             console.say(f"Report on {part}: {page}")
     summary = study.summarise(results_of(stored), preset.published)
     console.say(f"Summary: {write_summary(preset, summary, stored, out)}")

@@ -72,6 +72,7 @@ def assemble(
     notes = [*train.notes, *(test.notes if test else ())]
     columns = train.columns
     if test is not None:
+        _require_shared_ids(train, test, ordered)
         train, test = _on_shared_ids(train, test)
     if ordered:
         train, test = _timed(train, 0), test and _timed(test, len(train.users))
@@ -90,7 +91,7 @@ def assemble(
     given = None
     if test is not None:
         held = _test_pairs(
-            _liked(_counted(test, counts, ordered), filters, counts), liked, pairs, counts, ordered
+            _liked(_counted(test, counts, ordered), filters, counts), liked, pairs, counts
         )
         notes += [
             f"Only one of the training and test files has {name}, so none are used."
@@ -206,7 +207,6 @@ def _test_pairs(
     before_core: Interactions,
     train: Interactions,
     counts: Counter[str],
-    ordered: bool,
 ) -> Interactions:
     def unseen(among: Interactions) -> Mask:
         users, items = among.user_degrees == 0, among.item_degrees == 0
@@ -219,21 +219,25 @@ def _test_pairs(
     counts["outside_core"] += int(peeled.sum())
     counts["test_pairs_in_training"] = int(repeated.sum())
     counts["cold_test_pairs"] = int((cold.any(axis=0) & kept).sum())
-    # A log of events may be tested on new sessions, which need only its items.
-    role = "item" if ordered else "user"
-    if kept.any() and unseen(before_core)[int(ordered)].all():
-        name = (held.item_ids[held.items[0]], held.user_ids[held.users[0]])[not ordered]
-        sessions = " If they are new sessions, set file.ordered=true." * (not ordered)
-        raise InputError(
-            f"No test {role} is in the training file; the first is {name!r}. Both files must "
-            f"spell their ids alike.{sessions}"
-        )
     if not kept.any():
         raise InputError(
             f"No test pairs are left: {repeated.sum():,} are in the training file too, and the "
             "filters dropped any others."
         )
     return held.take(kept)
+
+
+def _require_shared_ids(train: Rows, test: Rows, ordered: bool) -> None:
+    """A log of events may be tested on new sessions, which need only its items."""
+    role, ours, theirs = "user", train.user_ids, test.user_ids
+    if ordered:
+        role, ours, theirs = "item", train.item_ids, test.item_ids
+    if len(theirs) > 1 and (ours.find(theirs.names) < 0).all():
+        sessions = " If they are new sessions, set file.ordered=true." * (not ordered)
+        raise InputError(
+            f"No test {role} is in the training file; the first is {theirs[0]!r}. Both files must "
+            f"spell their ids alike.{sessions}"
+        )
 
 
 def _on_shared_ids(*parts: Rows) -> list[Rows]:

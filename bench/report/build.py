@@ -41,8 +41,8 @@ def write_report(
     stored: Stored,
     out: Path,
     curves: Sequence[str] = CURVES,
-    *,
     style: Style | None = None,
+    *,
     stale: bool = False,
 ) -> Path:
     """Write `results.csv`, `tables/`, `figures/` and the page, whose path is returned.

@@ -65,7 +65,7 @@ def test_out_holds_a_report_and_is_resumed_for_the_same_data_only(frame, tmp_pat
     first = bench.compare(frame, out=tmp_path, **QUICK)
     assert (tmp_path / "report.html").exists()
     assert len(pd.read_csv(tmp_path / "results.csv")) == len(first) == 3
-    monkeypatch.setattr("bench.report.build.write_report", lambda *_, **__: None)
+    monkeypatch.setattr("bench.report.build.write_report", lambda *_: None)
     pd.testing.assert_frame_equal(bench.compare(frame, out=tmp_path, **QUICK), first)
     assert bench.compare(frame[:2000], out=tmp_path, **QUICK)["n_forget"][0] < first["n_forget"][0]
     assert len(list(tmp_path.glob("runs/*.json"))) == 6

@@ -26,7 +26,7 @@ def test_rows_line_up_by_raw_id(frame, own):
 def test_a_comparison_skips_training_and_says_why_measures_are_empty(
     frame, own, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("bench.report.build.write_report", lambda *_, **__: None)
+    monkeypatch.setattr("bench.report.build.write_report", lambda *_: None)
     keys = {"test": frame[:300], "method": ["ubpr", "sisa"], "out": tmp_path, "forget_ratio": 0.01}
     results = bench.compare(frame[300:], model=bench.Vectors(**own), **keys)
     assert results["status"].tolist() == ["ok", "skipped", "ok", "skipped"]

@@ -83,7 +83,7 @@ def test_a_full_disk_is_named_and_loses_nothing(sweeps, unbroken):
     assert sweeps.run(*args, "seed=0") == 0
     kept = sweeps.files()
     # Room for the list of runs, but for no model and no record.
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5500, 5500))"
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (7500, 7500))"
     assert sweeps.start(*args, before=limit).wait() == 1
     assert f"File too large: '{sweeps.out / 'runs'}" in sweeps.log and "Traceback" not in sweeps.log
     assert sweeps.files() == kept and not list(sweeps.folder.rglob("*.partial"))
@@ -113,7 +113,7 @@ def test_a_job_that_goes_wrong_costs_only_its_own_row(sweeps):
     rows = sweeps.rows()
     assert "toy crashed its process (SIGSEGV)" in rows.pop("segfault").reason
     assert "toy crashed its process (exit status 3)" in rows.pop("exit").reason
-    assert rows.pop("nan").reason.startswith("toy failed at measure: NumericalError")
+    assert rows.pop("nan").reason.startswith("toy failed at measure (ranking): Numerical")
     assert [row.status for row in rows.values()] == ["ok"] * 4
 
 

@@ -18,7 +18,7 @@ from bench.unlearning.guard import require_sound_edit
 @pytest.mark.parametrize(
     ("name", "options", "advice"),
     [
-        ("ubpr", {"step": 1e4, "retries": 0}, "ubpr.damping"),
+        ("ubpr", {"step": 1e4}, "ubpr.damping"),
         ("ubpr_paper", {"step": 1e4, "gauss_newton": True}, "ubpr_paper.damping"),
         ("ifru", {"step": 1e4}, "ifru.damping"),
         ("scif", {"step": 1e4}, "scif.damping"),

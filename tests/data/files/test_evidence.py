@@ -137,7 +137,7 @@ def test_a_filter_that_names_nothing_is_refused(load):
 
 def test_test_files(load):
     with pytest.raises(InputError, match="No test user is in the training file"):
-        load("user,item\nu0,i0\nu1,i1\n", "user,item\n0,1\n")
+        load("user,item\nu0,i0\nu1,i1\n", "user,item\n0,1\n1,0\n")
     data = load("0 10 11 12\n1 11 13\n2 10 13 14\n3 12\n", "0 13 14\n1 \n2 11\n3\n").data
     assert (len(data.interactions), data.given_test.sum()) == (12, 3)
 
