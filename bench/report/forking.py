@@ -1,5 +1,6 @@
 """Independent calls spread over the cores, since Matplotlib draws on only one."""
 
+import gc
 import multiprocessing
 import sys
 import threading
@@ -31,6 +32,7 @@ def results_of(calls: Sequence[Callable[[], T]]) -> list[T]:
 
 def _hold(calls: Sequence[Callable[[], Any]]) -> None:
     _calls[:] = calls
+    gc.freeze()  # Otherwise each collection walks, and so copies, all that the parent had.
 
 
 def _call(number: int) -> Any:

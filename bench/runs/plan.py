@@ -1,5 +1,6 @@
 """A whole sweep, checked before its first job."""
 
+import re
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,6 +27,8 @@ _ALL = ("original", "retrain", "reseed")
 #: The rows that every scenario gets unasked, by audit.
 BASELINES = {"basic": _ALL[:2], "full": _ALL, "lira": _ALL}
 NO_TWIN = "the model draws from PyTorch's own generator, as plain dropout does, so it has no twin"
+#: A note quotes ids, which the records of listed deletions must not hold.
+_QUOTED = re.compile(r"""(?<!\w)('.*'|".*")""")
 NOT_RUN = "The run has not finished."
 
 
@@ -143,6 +146,7 @@ def _planned(
     plugins = type(method), type(method.model), *map(type, workbench.families(spec))
     hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": run_code(*plugins)}
     selection = scenario.selection
+    anonymous = scenario.names_people and not scenario.options.name_users
     return Record(
         digest(spec.digest, hashes),
         spec,
@@ -156,7 +160,7 @@ def _planned(
         traits=_traits(spec, method),
         look=asdict(look) if (look := method.own_look()) else {},
         hashes=hashes,
-        checks=list(scenario.data.checks),
+        checks=[_QUOTED.sub("…", n) if anonymous else n for n in scenario.data.checks],
         plugins=plugin_versions(*plugins),
         plugin_files=plugin_files(*plugins),
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}

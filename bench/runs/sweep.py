@@ -87,8 +87,7 @@ def run_sweep(
         began=lambda job: observer.began(job.start),
     )
     if store:
-        if missing:
-            store.retire(executor.environment["command"])
+        store.retire(executor.environment["command"])
         return [store.get(run.spec) or run for run in plan.runs]
     return [records[run.spec.digest] for run in plan.runs]
 

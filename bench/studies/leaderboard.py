@@ -23,7 +23,7 @@ def summarise(results: Results, published: dict[str, Any]) -> Summary:
     return Summary(
         "Leaderboard",
         [
-            f"Each row has {seeds} split{'s' * (seeds != 1)} and request{'s' * (seeds != 1)}. "
+            f"Each row has {seeds} seed{'s' * (seeds != 1)} for the split and the request. "
             "Methods are ranked by the per-example audit's AUC, whose 95% interval resamples the "
             "models and the request's units; where intervals overlap, the order is not "
             "established. A method that was not shown to forget has no rank, and is never in "

@@ -73,8 +73,8 @@ def test_an_existing_out_gets_only_what_is_missing_or_failed(sweeps, capsys, mon
     models = {path: path.stat().st_ino for path in sweeps.cache.glob("models/*.safetensors")}
     sweeps.run("toy.act=nothing,raise,print")
     assert [job.start.spec.section("toy")["act"] for job in ran] == ["raise", "print"]
-    # The original is kept. Retrain is timed anew in every sweep.
-    assert sorted(path.stat().st_ino == inode for path, inode in models.items()) == [False, True]
+    # The original and the reseeded fit are kept. Retrain is timed anew in every sweep.
+    assert sorted(path.stat().st_ino == inode for path, inode in models.items()) == [0, 1, 1]
     sweeps.run("toy.act=nothing,print")
     assert len(ran) == 2
 

@@ -1,10 +1,13 @@
 """Where PyTorch computes, and on how many threads."""
 
+import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 import numba
 import torch
+from threadpoolctl import threadpool_info
 from torch import Tensor
 
 from bench.core import hashing
@@ -40,11 +43,30 @@ def computing() -> Iterator[None]:
     """Follow the harness's thread limit, and record gradients even inside a caller's `no_grad`."""
     usual = torch.get_num_threads()
     torch.set_num_threads(numba.get_num_threads())
+    _forbid_nested_threads()
     try:
         with torch.inference_mode(False), torch.enable_grad():
             yield
     finally:
         torch.set_num_threads(usual)
+
+
+def _forbid_nested_threads() -> None:
+    """Numba turns on nested OpenMP, in a runtime that PyTorch may share.
+
+    Each small product inside the attention kernel then starts threads of its own, and SASRec
+    trains four times slower.
+    """
+    for runtime in _openmp_runtimes():
+        if limit := getattr(runtime, "omp_set_max_active_levels", None):
+            limit(1)
+
+
+@cache
+def _openmp_runtimes() -> list[ctypes.CDLL]:
+    return [
+        ctypes.CDLL(one["filepath"]) for one in threadpool_info() if one["user_api"] == "openmp"
+    ]
 
 
 @contextmanager

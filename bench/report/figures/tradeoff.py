@@ -52,7 +52,7 @@ def tradeoff(scene: Scene) -> Drawing | None:
     legend += [Line2D([], [], label="Pareto front", **_FRONT, **_RING)] * audited
     legend += panels.pale_key(drawn)
     columns = 4 if panels.fitting(1.5) >= 4 else min(2, panels.fitting(1.5))
-    height, rows = 1.75 if len(placed) < 3 else 1.45, len(placed) * len(names) // columns
+    height, rows = 1.75 if len(placed) < 3 else 1.3, len(placed) * len(names) // columns
     figure = panels.sheet(rows, columns, height, legend)
     speedups = [found for series in drawn if (found := series.estimate("speedup"))]
     ends = [1, *(end for one in speedups for end in (one.mean, *(one.interval or ())))]
@@ -62,12 +62,15 @@ def tradeoff(scene: Scene) -> Drawing | None:
         panel = figure.add_subplot(rows, columns, place + 1)
         panel.set(xscale="log", xlim=limits)
         panels.log_ticks(panel.xaxis)
+        panel.locator_params(axis="y", nbins=4)
         numbers += _panel(panel, group, placed[group], name)
         if place < len(names) or columns < len(names):
             quality = f"{MEASURES[quality_measure(group)].label} change (%)"
             panels.title(panel, quality if name == _QUALITY else MEASURES[name].label)
         if place // columns == rows - 1:
             panel.set_xlabel("Speed-up")
+        else:
+            panel.tick_params(bottom=False, labelbottom=False)
         if place % columns == 0:
             panel.set_ylabel(panels.wrapped(panels.panel_name(group), height - 0.2))
     caption = (

@@ -1,2 +1,2 @@
-# Chosen by hand on validation data, with seed 100.
+# Chosen on validation data, with seed 100.
 gru4rec: {batches: 16}
