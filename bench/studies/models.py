@@ -45,7 +45,10 @@ def summarise(results: Results, published: dict[str, Any]) -> Summary:
         "Models beside their published figures",
         [
             "Each model is fitted once, with `tuned=true`, whose settings were chosen on "
-            "validation data. Rankings are over the whole catalogue, unless the measure is sampled."
+            "validation data. Rankings are over the whole catalogue, unless they are sampled.",
+            "The sequence models here minimise softmax cross-entropy, and train on every event but "
+            "the last. Papers often use a binary loss and also hold out the validation event, so "
+            "our figures can lie well above theirs.",
         ],
         {"published": Table("Ranking quality.", _COLUMNS, rows)},
     )

@@ -1,8 +1,12 @@
 """Sequence models against plain PyTorch, one example at a time."""
 
+import ctypes
+
+import numba
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info
 
 import bench
 from bench.data.events import Events
@@ -10,6 +14,7 @@ from bench.data.histories import Histories, Inputs
 from bench.plugins.registry import Registry
 
 torch = pytest.importorskip("torch")
+from bench.models.pytorch.devices import computing  # noqa: E402
 from bench.models.sequence.softmax import add_softmax_gradient  # noqa: E402
 from bench.models.sequence.windows import query_windows, training_windows  # noqa: E402
 
@@ -195,3 +200,16 @@ def test_a_network_that_sees_later_events_is_refused():
 def test_data_without_order_is_refused():
     with pytest.raises(bench.InputError, match=r"has no order.*file\.ordered=true"):
         bench.compare(LOG, model="sasrec", forget_ratio=0.1)
+
+
+def test_pytorch_starts_no_threads_inside_its_threads():
+    numba.get_num_threads()
+    runtimes = [
+        ctypes.CDLL(one["filepath"]) for one in threadpool_info() if one["prefix"] == "libgomp"
+    ]
+    if not runtimes:
+        pytest.skip("needs GNU OpenMP")
+    for runtime in runtimes:
+        runtime.omp_set_max_active_levels(4)
+    with computing():
+        assert min(runtime.omp_get_max_active_levels() for runtime in runtimes) == 1
