@@ -12,7 +12,8 @@ from bench.data.files.columns import Roles
 from bench.data.files.names import plain, rank
 from bench.data.files.table import Column, RawTable
 
-_SAYS_SO = re.compile(r"(list|seq|sequence|history)$").search
+#: `item_list` and `itemList`, but not `playlist`.
+_SAYS_SO = re.compile(r"(?i)(^|[\W_]|item|id|(?-i:(?=[LSH])))(list|seq|sequence|history)$").search
 
 
 class Sequences(RawTable):
@@ -71,8 +72,15 @@ def with_sequences(table: RawTable, roles: Roles) -> RawTable:
             f"the item {cells[0]!r} may be several. Set {named('sequences')}=true or false."
         )
     for at, name in enumerate(table.names or ()):
-        items = rank(name, "item") is not None or plain(name).endswith("history")
-        if at in roles.values() or not (items and _named_so(table, at)) or table.form.item:
+        words = (
+            re.findall(r"[^\s,;|\[\]'\"]+", " ".join(table.sample(at)))
+            if _named_so(table, at)
+            else []
+        )
+        items = rank(name, "item") is not None or (
+            plain(name).endswith("history") and not set(cells).isdisjoint(words)
+        )
+        if at in roles.values() or not (words and items) or table.form.item:
             continue
         if "time" in roles or "rating" in roles or getattr(table.form, "ordered", False):
             table.checks.append(
@@ -88,7 +96,7 @@ def with_sequences(table: RawTable, roles: Roles) -> RawTable:
 
 
 def _named_so(table: RawTable, at: int) -> bool:
-    return bool(table.names and _SAYS_SO(re.sub(r":(token|float)$", "", table.names[at].lower())))
+    return bool(table.names and _SAYS_SO(re.sub(r":(token|float)$", "", table.names[at])))
 
 
 def _numbers(cells: list[str]) -> bool:

@@ -99,6 +99,9 @@ def test_a_real_number_is_no_item(load, read):
             {},
             [("a", "1", 5), ("a", "2", 4), ("a", "3", 3), ("b", "1", 2)],
         ),
+        ("user,playlist\na,My Mix\n", {"item": "playlist"}, [("a", "My Mix")]),
+        ("user,item,medical_history\na,x,none so far\n", {}, PAIRS[:1]),
+        ("user,item,clickHistory\na,y,x\nb,x,\n", {}, PAIRS[:3]),
         ("user,item\na,Toy Story 2\n", {}, [("a", "Toy Story 2")]),
         (
             "user,item,kind\na,x,buy\na,y,cart\n,,view\nb,,view\n",
