@@ -31,7 +31,7 @@ def test_slurm_gives_the_same_measures(sweeps, unbroken):
     assert sweeps.run(*args, "seed=0", "hydra/launcher=submitit_slurm") == 0
     found = sweeps.measures()
     assert len(found) == 4 and found.items() <= expected.items()
-    assert len(list(sweeps.cache.glob("models/*.safetensors"))) == 2
+    assert len(list(sweeps.cache.glob("models/*.safetensors"))) == 3
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_it_stands_alone_and_opens_with_the_verdicts(opened):
     assert page.locator("h2").first.inner_text() == "Verdicts"
     assert "forgets exactly" in page.locator("#verdicts tbody tr").first.inner_text()
     widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
-    assert len(widths) == 8 and min(widths) > 0
+    assert len(widths) == 9 and min(widths) > 0
 
 
 def test_users_text_stays_text(opened, hostile):

@@ -47,13 +47,13 @@ class FileOptions(Form):
     test_path: str | None = option(None, "the test pairs, read with the same options")
     categories_path: str | None = option(None, "a file of items and their categories")
     category: int | str | None = option(None, "the category column of that file")
-    where: tuple[str, ...] = option((), "keep the rows where COLUMN=VALUE|VALUE, or COLUMN!=VALUE")
-    sequences: bool | None = option(None, "whether a cell of the item column holds several items")
     min_rating: float | None = option(None, "keep only pairs rated at least this")
     core: int = option(0, "keep the k-core: users and items with at least k pairs", at_least=0)
     user_core: int | None = option(None, "k for users, if it differs", at_least=0)
     item_core: int | None = option(None, "k for items, if it differs", at_least=0)
     ordered: bool = option(False, "a log of events: keep repeats; without times, the order is time")
+    where: tuple[str, ...] = option((), "keep the rows where COLUMN=VALUE|VALUE, or COLUMN!=VALUE")
+    sequences: bool | None = option(None, "whether a cell of the item column holds several items")
 
     @property
     def filters(self) -> Filters:
