@@ -32,7 +32,7 @@ dev: .venv/.dev
 
 define gate
 rm -rf results/runs/gate-$(1)
-$(BIN)/python -m bench experiment=gate dataset=$(1) out=results/runs/gate-$(1)
+$(BIN)/python -m bench experiment=gate dataset=$(1) out=results/runs/gate-$(1) report=false
 $(BIN)/python -m bench check results/runs/gate-$(1) --baseline results/baselines/$(1).json $(GATE)
 endef
 
