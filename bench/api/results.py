@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bench.core.errors import InputError
-from bench.report.comparison import comparison_table
+from bench.report.comparison import METRICS, comparison_table
 from bench.report.merging import load_folders, select
 from bench.report.results import results_frame
-from bench.report.selection import Selection
+from bench.report.selection import ShownRuns
 from bench.report.style import FIGURE_FORMS, paper_style, save_figure
 from bench.report.style_file import Style, StyleSource, read_style
 from bench.report.table import Table
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Folder: TypeAlias = str | os.PathLike[str]
 #: Sweeps' folders, one by one or in a list.
-Folders: TypeAlias = Folder | Sequence[Folder]
+SweepFolders: TypeAlias = Folder | Sequence[Folder]
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Plot:
         return picture.getvalue()
 
 
-def load_results(*folders: Folders, stale: bool = False, **filters: Any) -> "pd.DataFrame":
+def load_results(*folders: SweepFolders, stale: bool = False, **filters: Any) -> "pd.DataFrame":
     """One row per run in these sweeps' folders, with the columns of `results.csv`.
 
     `filters` keep the runs with one of the given values, and their baselines, as in
@@ -68,8 +68,8 @@ def load_results(*folders: Folders, stale: bool = False, **filters: Any) -> "pd.
 
 
 def table(
-    *folders: Folders,
-    metrics: str | Sequence[str] = ("ndcg@10", "influence_removed", "unlearn_seconds"),
+    *folders: SweepFolders,
+    metrics: str | Sequence[str] = METRICS,
     columns: str | Sequence[str] | None = None,
     ours: str | None = None,
     intervals: bool = True,
@@ -86,7 +86,7 @@ def table(
     Filters are those of `load_results`, and set the order. The result displays in a notebook, and
     has `latex()`, `markdown()`, `csv()` and `save(path)`.
     """
-    selection = Selection(_paths(folders), _filters(filters), read_style(style, width), stale)
+    selection = ShownRuns(_paths(folders), _filters(filters), read_style(style, width), stale)
     keys = None if columns is None else names_in(columns)
     made = comparison_table(selection, names_in(metrics), keys, ours, intervals)
     _warn(selection.warnings)
@@ -94,7 +94,7 @@ def table(
 
 
 def plot(
-    *folders: Folders,
+    *folders: SweepFolders,
     x: str = "forget_ratio",
     y: str = "ndcg@10",
     by: str = "method",
@@ -108,13 +108,13 @@ def plot(
     There is a line for each method and value of the key `by`. Filters are those of
     `load_results`, and set the order.
     """
-    selection = Selection(_paths(folders), _filters(filters), read_style(style, width), stale)
+    selection = ShownRuns(_paths(folders), _filters(filters), read_style(style, width), stale)
     made = plot_of(selection, x, y, by)
     _warn(selection.warnings)
     return made
 
 
-def plot_of(selection: Selection, x: str, y: str, by: str) -> Plot:
+def plot_of(selection: ShownRuns, x: str, y: str, by: str) -> Plot:
     import pandas as pd
 
     from bench.report.figures.sensitivity import sensitivity
@@ -130,7 +130,7 @@ def names_in(given: str | Sequence[str]) -> list[str]:
     return [word.strip() for word in words if word.strip()]
 
 
-def _paths(folders: Sequence[Folders]) -> list[Path]:
+def _paths(folders: Sequence[SweepFolders]) -> list[Path]:
     nested = ([each] if isinstance(each, str | os.PathLike) else each for each in folders)
     if not (paths := [Path(folder).expanduser() for each in nested for folder in each]):
         raise InputError("Name at least one sweep's folder.")

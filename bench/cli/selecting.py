@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.cli import console
 from bench.report.markup import one_line
 from bench.report.merging import folders_and_filters
-from bench.report.selection import Selection
+from bench.report.selection import ShownRuns
 from bench.report.style_file import read_style
 
 
@@ -25,10 +25,10 @@ def parser_for(command: str, description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def selection_of(arguments: argparse.Namespace) -> Selection:
+def selection_of(arguments: argparse.Namespace) -> ShownRuns:
     """The runs that the arguments choose. What is left out is told on standard error."""
     style = read_style(arguments.style, arguments.width)
-    selection = Selection(*folders_and_filters(arguments.words), style, arguments.stale)
+    selection = ShownRuns(*folders_and_filters(arguments.words), style, arguments.stale)
     for note in selection.warnings:
         console.warn(one_line(f"note: {note}"))
     return selection

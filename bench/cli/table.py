@@ -7,14 +7,13 @@ from pathlib import Path
 from bench.api.results import names_in
 from bench.cli import console
 from bench.cli.selecting import parser_for, selection_of
-from bench.report.comparison import comparison_table
+from bench.report.comparison import METRICS, comparison_table
 
 
 def main(argv: list[str]) -> int:
     parser = parser_for("table", "A table with methods down, and any keys and measures across.")
     add = parser.add_argument
-    usual = "ndcg@10,influence_removed,unlearn_seconds"
-    add("--metrics", default=usual, help="the measures (default: %(default)s)")
+    add("--metrics", default=",".join(METRICS), help="the measures (default: %(default)s)")
     add("--columns", help="keys or options to go across (default: dataset, if there are several)")
     add("--ours", metavar="METHOD", help="add its improvement and test against the best baseline")
     add("--no-intervals", action="store_true", help="print the means alone")

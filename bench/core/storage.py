@@ -74,7 +74,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def printable(text: str) -> str:
-    """With escapes for the bytes of a file's name that were not UTF-8."""
+    """With escapes for what UTF-8 cannot hold, such as the stray bytes of a file's name."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 

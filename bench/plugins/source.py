@@ -49,14 +49,13 @@ def fitting_code(*plugins: type[Any]) -> str:
 
 def run_code(*plugins: type[Any]) -> str:
     """Of the code that fits, unlearns and measures."""
-    own = [plugin for plugin in plugins if not plugin.__module__.startswith("bench.measures.")]
-    return digest(_core(_MEASURING), [_plugin(plugin) for plugin in own])
+    return digest(_core(_MEASURING), [_plugin(plugin) for plugin in _hashed_apart(plugins)])
 
 
 def plugin_versions(*plugins: type[Any]) -> dict[str, str]:
     """The digest of each plugin's own code by its name, and that of the harness."""
-    own = [plugin for plugin in plugins if not plugin.__module__.startswith("bench.measures.")]
-    return {HARNESS: _core(_MEASURING)} | {plugin.name: _plugin(plugin) for plugin in own}
+    own = {plugin.name: _plugin(plugin) for plugin in _hashed_apart(plugins)}
+    return {HARNESS: _core(_MEASURING)} | own
 
 
 def plugin_files(*plugins: type[Any]) -> dict[str, str]:
@@ -74,6 +73,11 @@ def disable_cache(plugin: type[Any]) -> None:
     """
     if not plugin.__module__.startswith("bench."):
         _digests[plugin] = uuid.uuid4().hex
+
+
+def _hashed_apart(plugins: tuple[type[Any], ...]) -> list[type[Any]]:
+    """Without the built-in measures, whose files are among the harness's own."""
+    return [plugin for plugin in plugins if not plugin.__module__.startswith("bench.measures.")]
 
 
 @cache

@@ -73,12 +73,15 @@ def _pictures(
 ) -> list[Picture]:
     """Draw the figures that have changed, and return all of them as the page shows them."""
     contents = {group: _content(group) for scene in scenes for group in scene.groups}
-    figures, noted, paths = list(_drawings(scenes, curves)), {}, {}
-    for name, groups, _ in figures:
+    noted, paths, new = {}, {}, []
+    for figure in _drawings(scenes, curves):
+        name, groups, _ = figure
         inputs = hashing.digest(_code(), asdict(style), [contents[group] for group in groups])
         paths[name] = [folder / f"{name}.{form}" for form in ("png", "pdf", "csv")]
-        noted[name] = ledger.drawn(name, inputs, paths[name]) or {"inputs": inputs, "new": True}
-    new = [figure for figure in figures if noted[figure.name].pop("new", False)]
+        kept = ledger.drawn(name, inputs, paths[name])
+        noted[name] = kept or {"inputs": inputs}
+        if kept is None:
+            new.append(figure)
     # The slowest go first, so that the cores finish together.
     new.sort(key=lambda figure: not figure.name.startswith(("tsne", "tradeoff")))
     if new:

@@ -10,13 +10,13 @@ from bench.report import caveats
 from bench.report.groups import Series, slug, split_by
 from bench.report.numbers import cell, p_cell, shown
 from bench.report.results import differing
-from bench.report.selection import Member, Selection
+from bench.report.selection import Member, ShownRuns
 from bench.report.statistics import holm
 from bench.report.table import Cell, Table
 from bench.report.tables import SIGNS
 from bench.report.verdicts import barred
 
-_REFERENCES = ("original", "twin", "reseed", "control")
+METRICS = ("ndcg@10", "influence_removed", "unlearn_seconds")
 _MARKED = (
     "Bold is best and underlined second best, as printed. The rows above the methods are "
     "references, and take no part."
@@ -30,7 +30,7 @@ _Column = dict[str, Series]
 
 
 def comparison_table(
-    selection: Selection,
+    selection: ShownRuns,
     metrics: Sequence[str],
     columns: Sequence[str] | None = None,
     ours: str | None = None,
@@ -82,14 +82,14 @@ def comparison_table(
     )
 
 
-def _method(selection: Selection, word: str | None) -> str | None:
+def _method(selection: ShownRuns, word: str | None) -> str | None:
     known = {canonical(m.series.method): m.series.method for m in selection.members}
     if word is not None and canonical(word) not in known:
         raise InputError(" ".join([str(unknown("method", word, known)), *selection.warnings]))
     return None if word is None else known[canonical(word)]
 
 
-def _keys(selection: Selection, columns: Sequence[str] | None) -> list[str]:
+def _keys(selection: ShownRuns, columns: Sequence[str] | None) -> list[str]:
     if columns is None:
         return ["dataset"] * ("dataset" in differing([m.keys for m in selection.members]))
     keys = list(dict.fromkeys(map(selection.key, columns)))
@@ -98,7 +98,7 @@ def _keys(selection: Selection, columns: Sequence[str] | None) -> list[str]:
     return keys
 
 
-def _in_order(selection: Selection, ours: str | None) -> list[Member]:
+def _in_order(selection: ShownRuns, ours: str | None) -> list[Member]:
     """The references first. Methods follow a filter's order; without one, ours come last."""
     members = selection.members
     for key in differing([member.keys for member in members]):
@@ -112,7 +112,7 @@ def _in_order(selection: Selection, ours: str | None) -> list[Member]:
     )
 
 
-def _column(selection: Selection, block: list[Member], head: Member, keys: list[str]) -> _Column:
+def _column(selection: ShownRuns, block: list[Member], head: Member, keys: list[str]) -> _Column:
     return {
         selection.label(member, keys): member.series
         for member in block
@@ -154,7 +154,7 @@ def _cells(
     losses = {
         series: loss
         for series in column.values()
-        if series.role not in _REFERENCES and (loss := _loss(series, measure, True)) is not None
+        if series.role == "method" and (loss := _loss(series, measure, True)) is not None
     }
     # Sizes are printed with units, so those that read the same are levelled here.
     losses = {s: min(v for o, v in losses.items() if texts[o] == texts[s]) for s in losses}
@@ -215,7 +215,7 @@ def _remarks(members: list[Member], measures: list[Measure], named: list[str]) -
     return remarks
 
 
-def _caption(selection: Selection, members: list[Member], intervals: bool) -> str:
+def _caption(selection: ShownRuns, members: list[Member], intervals: bool) -> str:
     varying = differing([member.keys for member in members])
     words = {
         key: selection.shown(members[0], key)

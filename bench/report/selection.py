@@ -49,7 +49,7 @@ class Member:
         return key.startswith(f"{self.series.method}.")
 
 
-class Selection:
+class ShownRuns:
     """The runs of some sweeps that pass the filters. Only seeds are ever averaged."""
 
     def __init__(

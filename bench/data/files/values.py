@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from bench.core.arrays import Floats, Ints
 from bench.core.errors import InputError
+from bench.core.storage import printable
 from bench.data.files.table import Column, RawTable, matching, shown
 from bench.data.ids import Ids
 
@@ -31,8 +32,7 @@ def as_written(value: Any) -> str:
         return str(int(value))
     if isinstance(value, Decimal) and value.is_finite():
         return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
-    text = "" if value is None or value != value else str(value)
-    return text.encode(errors="backslashreplace").decode()
+    return "" if value is None or value != value else printable(str(value))
 
 
 def is_text(column: Column) -> bool:

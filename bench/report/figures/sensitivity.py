@@ -16,7 +16,7 @@ from bench.report.figures import panels
 from bench.report.figures.panels import Drawing
 from bench.report.groups import split_by
 from bench.report.results import differing
-from bench.report.selection import Member, Selection, as_text, is_number
+from bench.report.selection import Member, ShownRuns, as_text, is_number
 from bench.report.statistics import Estimate
 from bench.report.style import Look, plain
 
@@ -25,7 +25,7 @@ _LOG_SPAN = 30
 _MOST_PANELS = 24
 
 
-def sensitivity(selection: Selection, x: str, y: str, by: str = "method") -> Drawing:
+def sensitivity(selection: ShownRuns, x: str, y: str, by: str = "method") -> Drawing:
     """A line per method and value of `by`, and a panel for each setting that is left.
 
     Against an option, a method that lacks it is a level line. Against a measure, the variants of
@@ -88,7 +88,7 @@ def sensitivity(selection: Selection, x: str, y: str, by: str = "method") -> Dra
 
 
 def _lines(
-    selection: Selection, members: Sequence[Member], along: list[str], by: str
+    selection: ShownRuns, members: Sequence[Member], along: list[str], by: str
 ) -> tuple[dict[Member, str], dict[str, Look]]:
     """The name of each member's line, and each line's look."""
     valued = [member for member in members if by != "method" and by in member.keys]
@@ -128,7 +128,7 @@ def _on_measure(panel: Axes, members: Sequence[Member], name: str) -> dict[Membe
 
 
 def _on_key(
-    panel: Axes, selection: Selection, members: Sequence[Member], key: str
+    panel: Axes, selection: ShownRuns, members: Sequence[Member], key: str
 ) -> dict[Member, Estimate]:
     """Set up the horizontal axis, and return where on it the members that have this key lie."""
     members = [member for member in members if key in member.keys]
