@@ -15,7 +15,7 @@ from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
-from bench.unlearning.influence import damped, sampled_hessian
+from bench.unlearning.influence import damped, lost_gradient, sampled_hessian
 from bench.unlearning.look import Look
 from bench.unlearning.method import EditingMethod, EditOptions
 from bench.unlearning.solver import conjugate_gradient
@@ -54,12 +54,7 @@ class IFRU(EditingMethod[IfruOptions]):
         model, options, train = self.iterative, self.options, request.train
         theta, objective = model.parameters(fitted), model.objective(train)
         key = hashing.key(self.seed, "ifru")
-        forgotten = objective.terms(request.pairs, options.negatives, key)
-        gradient = objective.removal_gradient(theta, forgotten)
-        if objective.coupled:
-            terms = objective.terms(retained, 1, key)
-            gradient += objective.gradient(theta, terms)
-            gradient -= model.objective(retained).gradient(theta, terms)
+        gradient = lost_gradient(model, objective, theta, request, retained, options.negatives, key)
         nodes = affected_nodes(request, options.direct, options.neighbours)
         moves = np.zeros_like(theta)
         users, items = model.tables(moves, train)

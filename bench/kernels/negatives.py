@@ -26,6 +26,18 @@ def draw_negatives(
     return drawn
 
 
+def with_negatives(data: Interactions, pairs: Interactions, count: int, purpose: np.uint64) -> Ints:
+    """Each pair's item and then its negatives, as (pairs, 1 + count).
+
+    For a user who has every item, the pair's own item stands in for them.
+    """
+    drawn, own = (
+        draw_negatives(data, pairs.users, pairs.items, count, purpose),
+        pairs.items[:, None],
+    )
+    return np.hstack([own, np.where(drawn >= 0, drawn, own)])
+
+
 @threaded
 def _draw(
     starts: Ints, owned: Ints, n_items: int, users: Ints, items: Ints, key: np.uint64, drawn: Ints

@@ -143,6 +143,12 @@ class IterativeModel(Model[OptionsT]):
     rows. The defaults suit matrix factorisation.
     """
 
+    #: A vector b, laid out like θ, such that training adds b·θ to the summed loss.
+    linear_term: Floats | None = None
+    #: Set by a model whose training honours `linear_term`. A subclass that trains in its own way
+    #: must set it again.
+    supports_linear_term: ClassVar[bool] = False
+
     @property
     @abstractmethod
     def dim(self) -> int:
@@ -174,6 +180,24 @@ class IterativeModel(Model[OptionsT]):
 
     def memory(self, train: Interactions) -> int:
         return 4 * self.dim * (train.n_users + train.n_items)
+
+    def with_linear_term(self, term: Floats | None) -> Self:
+        """The same recipe with this `linear_term`. A user without data still keeps their row."""
+        if not declares(type(self), "supports_linear_term", ("fit", "train")):
+            raise Unsupported(f"{self.name} cannot add a term to its training loss")
+        model = copy.copy(self)
+        model.linear_term = term
+        return model
+
+    def initial_parameters(self, data: Interactions) -> Floats:
+        """θ before any training."""
+        return self.parameters(self.train(data, Schedule(0, 0, self.epochs)))
+
+    def tensor_sizes(self, data: Interactions) -> list[int]:
+        """The number of values in each part of θ: the two tables, and any other weights."""
+        theta = self.initial_parameters(data)
+        tables = [table.size for table in self.tables(theta, data)]
+        return [*tables, len(theta) - sum(tables)]
 
     def parameters(self, fitted: Fitted) -> Floats:
         """A fresh copy of θ."""

@@ -152,7 +152,11 @@ def fit_identity(method: Method[Any], planned_on: Interactions) -> list[Any]:
     """All that decides a method's fit, the data that it is fitted on aside."""
     who = [identity_of(method.model)]
     if type(method).fit is not Method.fit:
-        who += [identity_of(method), *[planned_on.digest] * isinstance(method, PlannedMethod)]
+        name, options, code = identity_of(method)
+        # A subclass may fit in another way, so the declaration is not inherited.
+        if (read := vars(type(method)).get("fit_options")) is not None:
+            options = {key: options[key] for key in read}
+        who += [[name, options, code], *[planned_on.digest] * isinstance(method, PlannedMethod)]
     return who
 
 

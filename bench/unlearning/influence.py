@@ -1,17 +1,74 @@
-"""What the gradient-based methods share: a sampled Hessian, damping and clipping."""
+"""What the influence methods share: the right-hand side, a sampled Hessian, damping, clipping."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bench.core.arrays import Floats
+from bench.core.options import Range, option
 from bench.data.interactions import Interactions
+from bench.data.request import Request
 from bench.kernels.sampling import sample_pairs
+from bench.models.model import IterativeModel
 from bench.models.objective import Curvature, Objective
+from bench.unlearning.method import EditOptions
 from bench.unlearning.solver import scale_and_add
 
 #: A smaller sample saves no time worth having, and leaves rows without any curvature.
 _FEWEST_PAIRS = 30_000
+
+
+@dataclass(frozen=True)
+class InfluenceOptions(EditOptions):
+    step: float = option(1.0, "multiplies the step", tune=Range(0.5, 6, log=True))
+    gauss_newton: bool = option(True, "drop the indefinite part of H", tune=(False, True))
+    hessian_sample: float = option(
+        0.3,
+        "share of the pairs in H; at least 30,000",
+        above=0,
+        at_most=1,
+        tune=Range(0.03, 1, log=True),
+    )
+    negatives: int = option(64, "negatives per forgotten pair", at_least=1)
+
+
+def influence_system(
+    model: IterativeModel[Any],
+    theta: Floats,
+    request: Request,
+    retained: Interactions,
+    options: InfluenceOptions,
+    key: np.uint64,
+) -> tuple[Floats, Curvature]:
+    """`lost_gradient`, and the Hessian of the summed loss before the request."""
+    objective = model.objective(request.train)
+    delta = lost_gradient(model, objective, theta, request, retained, options.negatives, key)
+    share, gauss_newton = options.hessian_sample, options.gauss_newton
+    return delta, sampled_hessian(objective, theta, share, 1, key, gauss_newton)
+
+
+def lost_gradient(
+    model: IterativeModel[Any],
+    before: Objective,
+    theta: Floats,
+    request: Request,
+    retained: Interactions,
+    negatives: int,
+    key: np.uint64,
+) -> Floats:
+    """Δ: the gradient of the summed loss before the request, less that after it.
+
+    For a factorisation it is the forgotten pairs' gradient. A sequence model adds the change in
+    the requesters' later examples, and a graph model the change that the smaller graph makes.
+    """
+    delta = before.removal_gradient(theta, before.terms(request.pairs, negatives, key))
+    if before.coupled:
+        terms = before.terms(retained, 1, key)
+        delta += before.gradient(theta, terms)
+        delta -= model.objective(retained).gradient(theta, terms)
+    return delta
 
 
 def sampled_hessian(

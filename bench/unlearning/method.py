@@ -44,6 +44,9 @@ class Method(Plugin[OptionsT], ABC):
     supports_id_draws: ClassVar[bool] = False
     #: Set where `unlearn` is just `fit` on the retained data. Ids are then erased before that fit.
     retrains: ClassVar[bool] = False
+    #: The options that a method's own `fit` reads, or None for all. Runs that differ only in the
+    #: others share their fits.
+    fit_options: ClassVar[tuple[str, ...] | None] = None
 
     def __init__(self, model: Model[Any], options: OptionsT | None = None) -> None:
         super().__init__(options)

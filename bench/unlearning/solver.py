@@ -1,4 +1,4 @@
-"""Conjugate gradients for Hessians that may be indefinite."""
+"""Solvers for Hessians that may be indefinite: conjugate gradients, and a Neumann series."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -90,6 +90,34 @@ def conjugate_gradient(
             f"The solve stopped ({stopped}) with no sound step. Raise the damping."
         )
     return Solution(step, iteration, float(np.sqrt(size / first)), stopped)
+
+
+def neumann_series(
+    product: Callable[[Floats], Floats], gradient: Floats, scale: float, damping: float, terms: int
+) -> Floats:
+    """Approach (A + damping · scale · I)⁻¹ g by h ← g + (1 − damping) h − A h / scale.
+
+    It converges if A is positive definite, and `scale` is above half its top eigenvalue.
+    """
+    series = aligned(len(gradient))
+    series[:] = gradient
+    if not scale:
+        return 0 * series
+    for _ in range(terms):
+        bent = np.require(product(series), np.float32, ["C", "W"])
+        scale_and_add(series, np.float32(1 - damping), gradient, series)
+        scale_and_add(bent, np.float32(-1 / scale), series, series)
+    return series / np.float32(scale)
+
+
+def top_eigenvalue(product: Callable[[Floats], Floats], start: Floats, steps: int) -> float:
+    """The largest magnitude of an eigenvalue that `start` has a share in, by power steps."""
+    vector, length = start, np.sqrt(inner(start, start))
+    for _ in range(steps):
+        if length > 0:
+            vector = np.require(product(vector / np.float32(length)), np.float32, ["C", "W"])
+            length = np.sqrt(inner(vector, vector))
+    return float(length)
 
 
 @kernel

@@ -1,18 +1,23 @@
 """A fitted model as PyTorch tensors, for methods that bring a loss of their own."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from bench.core.arrays import Ints
+from bench.core.arrays import Floats, Ints
 from bench.core.errors import Unsupported
+from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted
 from bench.models.model import IterativeModel, Model
-from bench.models.pytorch.devices import download, upload
-from bench.models.pytorch.loss import Loss
+from bench.models.pytorch.devices import computing, download, upload
+from bench.models.pytorch.loss import Loss, pull
 from bench.models.pytorch.model import TorchModel, TorchOptions
+from bench.models.sequence.model import SequenceModel
+
+_embedding = nn.functional.embedding  # Unlike indexing, it sums its gradient in one fixed order.
 
 
 class Differentiable(nn.Module):
@@ -25,11 +30,7 @@ class Differentiable(nn.Module):
     def __init__(self, model: IterativeModel[Any], fitted: Fitted, data: Interactions) -> None:
         super().__init__()
         self._model, self._data = model, data
-        # A compiled factorisation scores as a `TorchModel` does that replaces nothing.
-        network = model if isinstance(model, TorchModel) else TorchModel(TorchOptions(model.dim))
-        self._loss = Loss(network, data, network.torch_device)
-        theta = upload(model.parameters(fitted), network.torch_device)
-        self.users, self.items, *others = (nn.Parameter(p.clone()) for p in self._loss.split(theta))
+        self.users, self.items, *others = self._parameters_of(fitted)
         self._others = nn.ParameterList(others)
 
     @property
@@ -43,30 +44,94 @@ class Differentiable(nn.Module):
 
     def forward(self, users: Ints | Tensor, items: Ints | Tensor) -> Tensor:
         """The scores of these user and item rows, which broadcast against each other."""
-        device = self.users.device
-        rows = (
-            r.to(device) if isinstance(r, Tensor) else upload(r, device) for r in (users, items)
-        )
-        # Unlike indexing, an embedding sums its gradient in one fixed order.
-        chosen = map(nn.functional.embedding, torch.broadcast_tensors(*rows), self.vectors())
+        chosen = map(_embedding, torch.broadcast_tensors(*self._rows(users, items)), self.vectors())
         return self._loss.model.checked_score(next(chosen), next(chosen), self.weights)
+
+    def rival_scores(self, users: Ints, items: Ints) -> Tensor:
+        """Scores of the shape of `items`, (pairs, 1 + k): each pair's item, then its rivals."""
+        return self.forward(users[:, None], items)
+
+    def representations(self, users: Ints, items: Ints) -> Tensor:
+        """The vector that scores each pair: its user's, or the encoding of the events before it."""
+        return _embedding(self._rows(users)[0], self.vectors()[0])
+
+    def gradient(self, loss: Tensor) -> Floats:
+        """The gradient of a scalar, laid out like the model's flat vector θ."""
+        with computing():
+            return download(_flat(pull([loss], self._parts)))
+
+    def load(self, theta: Floats) -> None:
+        """Set the parameters to a flat vector θ."""
+        values = torch.from_numpy(theta).split([part.numel() for part in self._parts])
+        with torch.no_grad():
+            for part, value in zip(self._parts, values, strict=True):
+                part.copy_(value.view_as(part))
 
     def fitted(self) -> Fitted:
         """The state with the parameters as they are now. Later updates do not change it."""
-        parts = (self.users, self.items, *self._others)
-        theta = torch.cat([part.detach().flatten() for part in parts])
-        return self._model.with_parameters(download(theta), self._data)
+        return self._model.with_parameters(download(_flat(self._parts)), self._data)
+
+    @property
+    def _parts(self) -> list[Tensor]:
+        return [self.users, self.items, *self._others]
+
+    def _rows(self, *rows: Ints | Tensor) -> list[Tensor]:
+        device = self.items.device
+        return [r.to(device) if isinstance(r, Tensor) else upload(r, device) for r in rows]
+
+    def _parameters_of(self, fitted: Fitted) -> list[nn.Parameter]:
+        model = self._model
+        # A compiled factorisation scores as a `TorchModel` does that replaces nothing.
+        network = model if isinstance(model, TorchModel) else TorchModel(TorchOptions(model.dim))
+        self._loss = Loss(network, self._data, network.torch_device)
+        theta = upload(model.parameters(fitted), network.torch_device)
+        return [nn.Parameter(part.clone()) for part in self._loss.split(theta)]
 
 
-def differentiable(model: Model[Any], fitted: Fitted, data: Interactions) -> Differentiable:
+class _OfSequences(Differentiable):
+    """Its user table has no rows, and it scores a pair given the events before it."""
+
+    _model: SequenceModel[Any]
+
+    def __init__(self, model: SequenceModel[Any], fitted: Fitted, inputs: Inputs) -> None:
+        super().__init__(model, fitted, inputs.retained)
+        self._inputs = inputs
+
+    @property
+    def weights(self) -> dict[str, Tensor]:
+        return self._encoder.weights
+
+    def vectors(self) -> tuple[Tensor, Tensor]:
+        raise Unsupported(f"{self._model.name} has no vector per user; use rival_scores")
+
+    def rival_scores(self, users: Ints, items: Ints) -> Tensor:
+        vectors = self.representations(users, items[:, 0])
+        return (vectors[:, None] * _embedding(self._rows(items)[0], self.items)).sum(dim=2)
+
+    def representations(self, users: Ints, items: Ints) -> Tensor:
+        histories = self._inputs.of_pairs(users, items, "sequence")
+        return self._encoder.of_histories(histories, self._model.options.length)
+
+    def _parameters_of(self, fitted: Fitted) -> list[nn.Parameter]:
+        self._encoder = self._model.encoder(self._model.parameters(fitted))
+        table = self._encoder.table
+        return [nn.Parameter(table.new_empty(0, table.shape[1])), *self._encoder.parameters]
+
+
+def differentiable(
+    model: Model[Any], fitted: Fitted, data: Interactions, before: Interactions | None = None
+) -> Differentiable:
     """The parameters of `fitted` as a PyTorch module; its `fitted()` turns them back into a state.
 
-    `data` holds the pairs that a graph model propagates over: `request.train` to score as before
-    a request, and the retained pairs to score as after it.
+    `data` holds the pairs that a graph model propagates over, and a sequence model's histories:
+    `request.train` to score as before a request, and the retained pairs to score as after it. In
+    the second case, pass `request.train` as `before`, which places forgotten pairs in time.
 
-    Raises `Unsupported` unless `model` is a `TorchModel`, or an `IterativeModel` whose scores are
-    the dot products of its two tables, such as `bpr` and `wmf`.
+    Raises `Unsupported` unless `model` is a `TorchModel`, a `SequenceModel`, or an
+    `IterativeModel` whose scores are the dot products of its two tables, such as `bpr` and `wmf`.
     """
+    if isinstance(model, SequenceModel):
+        return _OfSequences(model, fitted, Inputs(data, before))
     if not isinstance(model, IterativeModel) or not (
         isinstance(model, TorchModel) or _is_factorisation(model, fitted)
     ):
@@ -81,3 +146,7 @@ def _is_factorisation(model: IterativeModel[Any], fitted: Fitted) -> bool:
         and kind.parameters is IterativeModel.parameters
         and kind.with_parameters is IterativeModel.with_parameters
     )
+
+
+def _flat(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat([part.detach().flatten() for part in parts])

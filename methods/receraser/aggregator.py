@@ -30,7 +30,11 @@ _BETAS, _EPSILON = (0.7, 0.95), 1e-8
 
 @dataclass(frozen=True)
 class AggregatorOptions:
-    aggregator_epochs: int = option(4, "the aggregator's passes over the data", at_least=1)
+    aggregator_epochs: int = option(
+        4,
+        "the aggregator's passes over the data; three times as many for shards of interactions",
+        at_least=1,
+    )
     batches: int = option(24, "hashed batches per pass", at_least=1, at_most=65535)
     negatives: int = option(4, "the aggregator's negatives per pair", at_least=1)
     learning_rate: float = option(0.02, "first Adam rate; it falls linearly to 0", above=0)

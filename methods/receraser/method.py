@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -33,6 +33,8 @@ from .aggregator import AggregatorOptions, Entries, aggregate
 
 #: A shard has few pairs per item, and needs more passes than the whole data does.
 _EPOCH_FACTOR = 2.5
+#: Shards of interactions split users as well as items, so their aggregator has more to learn.
+_AGGREGATOR_FACTOR = 3
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,11 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
     def _train(self, data: Interactions, partition: Partition, shard: int) -> Shard:
         pairs, _ = partition.part(data, shard)
         epochs = self.options.epochs or round(_EPOCH_FACTOR * self.iterative.epochs)
-        fitted = self.iterative.train(pairs, Schedule(0, epochs, epochs, self.options.rate))
+        # Draws on ids take negatives only from the items that the shard has, as the authors do.
+        model = (
+            self.iterative.drawing("ids") if partition.unit == "interactions" else self.iterative
+        )
+        fitted = model.train(pairs, Schedule(0, epochs, epochs, self.options.rate))
         return Shard(fitted, partition.members(shard, data.n_users), pairs.user_degrees > 0)
 
     def _aggregate(self, data: Interactions, shards: list[Shard], partition: Partition) -> Fitted:
@@ -147,5 +153,9 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
         if self.options.aggregation == "mean":
             rows = entries.mean()
         else:
-            rows = aggregate(entries, data, self.options, self.seed)
+            factor = _AGGREGATOR_FACTOR if partition.unit == "interactions" else 1
+            options = replace(
+                self.options, aggregator_epochs=factor * self.options.aggregator_epochs
+            )
+            rows = aggregate(entries, data, options, self.seed)
         return Aggregated(rows[: data.n_users], rows[data.n_users :], shards, partition)

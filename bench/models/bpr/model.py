@@ -44,6 +44,7 @@ class BPR(IterativeModel[BprOptions]):
     Options = BprOptions
     concurrent = True
     supports_id_draws = True
+    supports_linear_term = True
     on_other_devices = "bpr_torch"
 
     @property
@@ -59,7 +60,7 @@ class BPR(IterativeModel[BprOptions]):
 
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
         from bench.kernels.simd import padded
-        from bench.models.bpr.training import RowPermutation, run_epoch
+        from bench.models.bpr.training import RowPermutation, run_epoch, step_along
 
         catalogue = self.catalogue(data)
         if start is None:
@@ -73,11 +74,20 @@ class BPR(IterativeModel[BprOptions]):
         groups, first_rate = self.groups(data), options.learning_rate * schedule.rate
         plan = self.epoch(data, catalogue)
         user_rows, item_rows = RowPermutation(users), RowPermutation(items)
+        linear = []
+        if self.linear_term is not None:
+            linear = [padded(term) for term in self.tables(self.linear_term, data)]
+            linear[0][data.user_degrees == 0] = linear[1][~catalogue] = 0
         for epoch in range(schedule.start, schedule.stop):
             plan.arrange(*self.keys(epoch))
             rates = first_rate * (1 - (epoch + (np.arange(groups) + 0.5) / groups) / schedule.total)
             users, items = user_rows.by_group(plan.users), item_rows.by_group(plan.items)
             run_epoch(users, items, plan.placed_steps, plan.cells, rates, options.reg)
+            for table, term, dealt in zip(
+                (users, items), linear, (plan.users, plan.items), strict=False
+            ):
+                # An epoch descends the sum over triples, which is `negatives` times the loss.
+                step_along(table, term, dealt.members, -options.negatives * rates.mean())
         users, items = user_rows.by_row(), item_rows.by_row()
         require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
         fitted = Factors(users[:, : self.dim], items[:, : self.dim])

@@ -75,6 +75,14 @@ def _move(table: Floats, places: Ints, members: Ints, moved: Floats) -> None:
 
 
 @threaded
+def step_along(table: Floats, term: Floats, members: Ints, rate: float) -> None:
+    """Add `rate` times a table in the order of the rows to one in the order of `members`."""
+    width = table.shape[1]
+    for place in prange(len(members)):
+        simd.add_scaled(table, np.int64(place) * width, rate, term, members[place] * width, width)
+
+
+@threaded
 def run_epoch(
     users: Floats, items: Floats, steps: Ints, cells: Ints, rates: Floats, reg: float
 ) -> None:

@@ -33,6 +33,7 @@ class TorchModel(Network[TorchOptionsT]):
     """
 
     supports_id_draws = True
+    supports_linear_term = True
 
     @property
     def keyed_on_ids(self) -> bool:
@@ -83,6 +84,11 @@ class TorchModel(Network[TorchOptionsT]):
 
     def objective(self, data: Interactions) -> Objective:
         return TorchObjective(self, data)
+
+    def tensor_sizes(self, data: Interactions) -> list[int]:
+        weights = self.weights(data.n_users, data.n_items).values()
+        tables = [data.n_users * self.dim, data.n_items * self.dim]
+        return [*tables, *(math.prod(weight.shape) for weight in weights)]
 
     def parameters(self, fitted: Fitted) -> Floats:
         arrays = fitted.arrays()

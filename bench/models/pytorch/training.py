@@ -6,12 +6,11 @@ import torch
 from torch import Tensor
 
 from bench.core.errors import NumericalError
+from bench.kernels.adam import MEMORY, MOMENTUM
 from bench.models.model import Schedule
 from bench.models.pytorch.devices import upload
 from bench.models.pytorch.loss import Loss
 from bench.models.pytorch.sampling import sampler_of
-
-_MOMENTUM, _MEMORY = 0.9, 0.99
 
 
 def descend(loss: Loss, theta: Tensor, schedule: Schedule) -> None:
@@ -24,11 +23,14 @@ def descend(loss: Loss, theta: Tensor, schedule: Schedule) -> None:
     options = model.options
     sampler = sampler_of(model)(data, device)
     active = upload((data.user_degrees > 0).astype("float32"), device)[:, None]
-    adam = Adam(theta, options.epsilon)
+    adam, linear = Adam(theta, options.epsilon), model.linear_term
+    share = None if linear is None else upload(linear / options.batches, device)
     for epoch in range(schedule.start, schedule.stop):
         batches = sampler.epoch(model.seed, epoch, options.batches, options.negatives)
         for number, batch in enumerate(batches):
             gradient = loss.gradient(theta, batch)
+            if share is not None:
+                gradient += share
             loss.split(gradient)[0].mul_(active)
             left = 1 - (epoch + number / options.batches) / schedule.total
             adam.step(gradient, options.learning_rate * schedule.rate * left)
@@ -54,7 +56,7 @@ class Adam:
 
     def step(self, gradient: Tensor, rate: float) -> None:
         self.steps += 1
-        self.mean.mul_(_MOMENTUM).add_(gradient * (1 - _MOMENTUM))
-        self.square.mul_(_MEMORY).add_(gradient.square().mul_(1 - _MEMORY))
-        scale = self.square.sqrt().div_(math.sqrt(1 - _MEMORY**self.steps)).add_(self.epsilon)
-        self.theta.sub_((self.mean / scale).mul_(rate / (1 - _MOMENTUM**self.steps)))
+        self.mean.mul_(MOMENTUM).add_(gradient * (1 - MOMENTUM))
+        self.square.mul_(MEMORY).add_(gradient.square().mul_(1 - MEMORY))
+        scale = self.square.sqrt().div_(math.sqrt(1 - MEMORY**self.steps)).add_(self.epsilon)
+        self.theta.sub_((self.mean / scale).mul_(rate / (1 - MOMENTUM**self.steps)))

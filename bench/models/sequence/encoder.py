@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bench.core.arrays import Array, Floats, Ints
+from bench.core.arrays import Array, Floats, Ints, spans
 from bench.core.errors import InputError
+from bench.data.histories import Histories
 from bench.models.pytorch.devices import upload
 from bench.models.sequence.dropout import EventKeys, hash_dropout
-from bench.models.sequence.windows import Windows
+from bench.models.sequence.windows import Windows, query_windows
 
 #: The most events that are encoded at once.
 EVENTS_PER_BLOCK = 1 << 12
@@ -29,6 +30,11 @@ class Encoder:
         self.parameters = [self.table, *own]
         for parameter, view in zip(self.parameters, self.split(self.theta), strict=True):
             parameter.data = view
+
+    @property
+    def weights(self) -> dict[str, Tensor]:
+        """The network's parameters by name."""
+        return dict(self._network.named_parameters())
 
     def split(self, flat: Tensor) -> list[Tensor]:
         """Views of a vector that is laid out like θ, one for each of `parameters`."""
@@ -57,3 +63,18 @@ class Encoder:
             encoded = self.encode(items[events], None if bits is None else bits[events])
             kept = upload(np.flatnonzero(real), self.device)
             yield events[real], encoded.flatten(0, 1).index_select(0, kept)
+
+    def of_histories(self, histories: Histories, length: int) -> Tensor:
+        """A vector for each history, from at most its last `length` events; zero if it is empty."""
+        windows, window = query_windows(histories, length)
+        result = self.table.new_zeros(len(histories), self.table.shape[1])
+        order = np.argsort(window)
+        bounds = np.searchsorted(window[order], np.arange(len(windows.starts) + 1))
+        for chosen, events, _ in windows.blocks(EVENTS_PER_BLOCK):
+            encoded = self.encode(histories.items[events]).flatten(0, 1)
+            queries = order[spans(bounds, chosen)]
+            rows = np.repeat(np.arange(len(chosen)), np.diff(bounds)[chosen])
+            lasts = rows * events.shape[1] + histories.stops[queries] - 1 - events[rows, 0]
+            found = encoded.index_select(0, upload(lasts, self.device))
+            result.index_copy_(0, upload(queries, self.device), found)
+        return result

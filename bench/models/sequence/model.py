@@ -43,6 +43,7 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
     devices = ("cpu", "cuda", "mps")
     history = "sequence"
     supports_id_draws = True
+    supports_linear_term = True
 
     @abstractmethod
     def network(self) -> nn.Module:
@@ -105,16 +106,18 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
             kept = Compaction.of(data)
             items[data.item_degrees == 0] = initial[data.item_degrees == 0]
             rows, seen = kept.items, kept.after
+        if (linear := self.linear_term) is not None:
+            linear = np.append(self.tables(linear, data)[1][rows], linear[initial.size :])
         if len(data):
             with computing(), seeded(self.seed, "training", schedule.start):
-                encoder = self._encoder(np.append(items[rows], network))
-                descend(self, encoder, seen, schedule)
+                encoder = self.encoder(np.append(items[rows], network))
+                descend(self, encoder, seen, schedule, linear)
             items[rows] = download(encoder.table)
             network[:] = download(encoder.theta[encoder.table.numel() :])
         return self.with_parameters(theta, data)
 
     def objective(self, data: Interactions) -> Objective:
-        return SequenceObjective(data, self.options.length, self._encoder)
+        return SequenceObjective(data, self.options.length, self.encoder)
 
     def parameters(self, fitted: Fitted) -> Floats:
         assert isinstance(fitted, SequenceState)
@@ -126,14 +129,19 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
         return self.restore(arrays | {"n_users": np.array([data.n_users])})
 
     def restore(self, arrays: Arrays) -> Fitted:
-        return SequenceState(arrays, self.options.length, self._encoder)
+        return SequenceState(arrays, self.options.length, self.encoder)
 
     def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> Fitted:
         arrays = fitted.arrays()
         kept = {"items": arrays["items"][items], "n_users": np.array([len(users)])}
         return self.restore(arrays | kept)
 
-    def _encoder(self, theta: Floats, device: torch.device | None = None) -> Encoder:
+    def tensor_sizes(self, data: Interactions) -> list[int]:
+        own = (part.numel() for part in self._new_network().parameters())
+        return [0, data.n_items * self.dim, *own]
+
+    def encoder(self, theta: Floats, device: torch.device | None = None) -> Encoder:
+        """The network with a copy of these parameters, on the model's device or on `device`."""
         device = device or find_device(self.device, self.devices)
         with computing():
             return Encoder(self._new_network(), theta, self.dim, device)
@@ -141,7 +149,7 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
     def _probe(self, device: torch.device | None = None) -> Encoder:
         """The untrained network, with a catalogue of two items."""
         items = self._initial_items(np.arange(2)) / self.options.init_std
-        return self._encoder(np.append(items, self._initial_network()), device)
+        return self.encoder(np.append(items, self._initial_network()), device)
 
     def _new_network(self) -> nn.Module:
         with seeded(self.seed, "network"):

@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from bench.core.arrays import Arrays, Floats, Ints, frozen, spans
+from bench.core.arrays import Arrays, Floats, Ints, frozen
 from bench.data.histories import Histories
 from bench.models.fitted import SCORES_PER_CHUNK
 from bench.models.given import HistoryState
 from bench.models.pytorch.devices import computing, download
-from bench.models.sequence.encoder import EVENTS_PER_BLOCK, Encoder
-from bench.models.sequence.windows import query_windows
+from bench.models.sequence.encoder import Encoder
 
 
 class SequenceState(HistoryState):
@@ -51,17 +50,8 @@ class SequenceState(HistoryState):
         return self._encoded(history)[0], self._items
 
     def _encoded(self, histories: Histories) -> Floats:
-        windows, window = query_windows(histories, self._length)
-        result = np.zeros((len(histories), self._items.shape[1]), np.float32)
-        order = np.argsort(window)
-        bounds = np.searchsorted(window[order], np.arange(len(windows.starts) + 1))
         with computing(), torch.no_grad():
-            for chosen, events, _ in windows.blocks(EVENTS_PER_BLOCK):
-                encoded = download(self._encoder.encode(histories.items[events]))
-                queries = order[spans(bounds, chosen)]
-                rows = np.repeat(np.arange(len(chosen)), np.diff(bounds)[chosen])
-                result[queries] = encoded[rows, histories.stops[queries] - 1 - events[rows, 0]]
-        return result
+            return download(self._encoder.of_histories(histories, self._length))
 
     @cached_property
     def _encoder(self) -> Encoder:

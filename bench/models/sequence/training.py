@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from bench.core import hashing
+from bench.core.arrays import Floats
 from bench.core.errors import NumericalError
 from bench.data.events import Events
 from bench.data.interactions import Interactions
@@ -17,8 +18,14 @@ from bench.models.sequence.softmax import add_softmax_gradient
 from bench.models.sequence.windows import training_windows
 
 
-def descend(model: Model[Any], encoder: Encoder, data: Interactions, schedule: Schedule) -> None:
-    """Train the encoder's θ in place.
+def descend(
+    model: Model[Any],
+    encoder: Encoder,
+    data: Interactions,
+    schedule: Schedule,
+    linear: Floats | None = None,
+) -> None:
+    """Train the encoder's θ in place, with any `linear` term in the loss.
 
     A user's batch, an event's dropout and a step's negatives are hashes that no other data enters.
     The loss is a sum and an epoch has a fixed number of steps, so a deletion rescales nothing.
@@ -29,6 +36,7 @@ def descend(model: Model[Any], encoder: Encoder, data: Interactions, schedule: S
     adam, gradient = Adam(encoder.theta, options.epsilon), torch.zeros_like(encoder.theta)
     for parameter, view in zip(encoder.parameters, views := encoder.split(gradient), strict=True):
         parameter.grad = view
+    share = None if linear is None else upload(linear / options.batches, device)
     for epoch in range(schedule.start, schedule.stop):
         batch_key, dropout_key, negatives_key = (
             hashing.key(model.seed, "sequence", purpose, epoch)
@@ -48,6 +56,8 @@ def descend(model: Model[Any], encoder: Encoder, data: Interactions, schedule: S
                 targets = upload(events.items[at + 1], device)
                 pull = add_softmax_gradient(vectors, targets, encoder.table, negatives, views[0])
                 vectors.backward(pull)
+            if share is not None:
+                gradient += share
             left = 1 - (epoch + number / options.batches) / schedule.total
             rate = options.learning_rate * schedule.rate * left
             if options.weight_decay:

@@ -45,6 +45,7 @@ def _gram_band(table: Floats, rows: Ints, first: int, result: Floats) -> None:
 @threaded
 def sweep(
     table: Floats,
+    linear: Floats,
     fixed: Floats,
     shared: Floats,
     starts: Ints,
@@ -55,17 +56,21 @@ def sweep(
 ) -> None:
     """Move each row x that has partners y towards the solution of its least-squares problem,
 
-        (shared + α Σ y yᵀ + ridge·I) x = (1 + α) Σ y,
+        (shared + α Σ y yᵀ + ridge·I) x = (1 + α) Σ y − b,
 
     by `steps` steps of conjugate gradient from where it is (Takács, Pilászy and Tikk 2011).
+    b is the row of `linear`, or zero if that has no rows.
     """
     for hand in prange(_HANDS):
-        _solve_rows(table, fixed, shared, starts, partners, alpha, ridges, steps, np.int64(hand))
+        _solve_rows(
+            table, linear, fixed, shared, starts, partners, alpha, ridges, steps, np.int64(hand)
+        )
 
 
 @kernel
 def _solve_rows(
     table: Floats,
+    linear: Floats,
     fixed: Floats,
     shared: Floats,
     starts: Ints,
@@ -83,6 +88,8 @@ def _solve_rows(
         if not len(own):
             continue
         _apply(table[row], fixed, shared, own, alpha, 1 + alpha, ridges[row], gradient)
+        if len(linear):
+            add_scaled(gradient, 0, 1.0, linear, row * width, width)
         for k in range(width):
             search[k] = gradient[k]
         size = dot(gradient, 0, gradient, 0, width)

@@ -18,6 +18,7 @@ class WMF(IterativeModel[WMFOptions]):
     label = "WMF"
     Options = WMFOptions
     supports_id_draws = True
+    supports_linear_term = True
 
     @property
     def dim(self) -> int:
@@ -57,16 +58,27 @@ class WMF(IterativeModel[WMFOptions]):
         # Zero is the exact solution for an item without pairs. Items go first, so that they
         # come back to life from the users' rows if a later stage brings them pairs.
         q[data.item_degrees == 0] = 0
+        b, c = p[:0], q[:0]
+        if self.linear_term is not None:
+            b, c = map(simd.padded, self.tables(self.linear_term, data))
         sides = (
-            (q, p, data.item_starts, frozen(data.users[data.item_order]), data.user_degrees),
-            (p, q, data.user_starts, data.items, data.item_degrees),
+            (q, c, p, data.item_starts, frozen(data.users[data.item_order]), data.user_degrees),
+            (p, b, q, data.user_starts, data.items, data.item_degrees),
         )
         shared = simd.aligned(p.shape[1], p.shape[1])
-        for table, fixed, starts, partners, fixed_degrees in sides * sweeps:
+        for table, linear, fixed, starts, partners, fixed_degrees in sides * sweeps:
             kernels.gram(fixed, np.flatnonzero(fixed_degrees), shared)
             ridges = (options.ridge + options.reg * np.diff(starts)).astype(np.float32)
             kernels.sweep(
-                table, fixed, shared, starts, partners, options.alpha, ridges, options.cg_steps
+                table,
+                linear,
+                fixed,
+                shared,
+                starts,
+                partners,
+                options.alpha,
+                ridges,
+                options.cg_steps,
             )
         return p[:, : self.dim], q[:, : self.dim]
 

@@ -1,0 +1,65 @@
+"""Fanchuan's entry to the NeurIPS 2023 unlearning competition (Triantafillou et al. 2024).
+
+One step pulls the softmax of F's scores towards the uniform distribution. In each round after it,
+a contrastive step moves F's representations against retained ones, and a repair pass follows.
+"""
+
+from dataclasses import dataclass
+
+import torch
+
+from bench import (
+    EditingMethod,
+    Fitted,
+    Interactions,
+    Look,
+    Range,
+    Request,
+    differentiable,
+    hashing,
+    option,
+)
+from bench.kernels.negatives import with_negatives
+from bench.unlearning.repair import Repair, RepairOptions
+
+#: The retained representations in a contrastive step, as in the entry's batches.
+_CONTRASTED = 256
+
+
+@dataclass(frozen=True)
+class FanchuanOptions(RepairOptions):
+    rounds: int = option(
+        8, "contrastive steps, each with a repair pass", at_least=0, tune=(2, 4, 8)
+    )
+    temperature: float = option(1.15, "of the contrastive loss", above=0, tune=Range(0.07, 4, True))
+
+
+class Fanchuan(EditingMethod[FanchuanOptions]):
+    """Flattens the forgotten pairs' scores, then alternates contrastive steps with repair."""
+
+    name = "fanchuan"
+    label = "Fanchuan"
+    look = Look("#997700", "4", "O", "-.")
+    Options = FanchuanOptions
+    step_advice = "Lower {name}.learning_rate."
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        options, pairs, key = self.options, request.pairs, hashing.key(self.seed, "fanchuan")
+        repair = Repair(self.iterative, fitted, request, retained, options, key)
+        network = differentiable(self.model, fitted, retained, request.train)
+        items = with_negatives(request.train, pairs, options.negatives, key)
+        # KL(uniform ‖ softmax), up to a constant.
+        uneven = -network.rival_scores(pairs.users, items).log_softmax(dim=1).mean(dim=1)
+        repair.descend(network.gradient(uneven.sum()))
+        for _ in range(options.rounds):
+            batches = list(repair.batches())
+            network.load(repair.theta)
+            step = -(-len(batches[0]) // _CONTRASTED)
+            with torch.no_grad():
+                others = network.representations(batches[0].users[::step], batches[0].items[::step])
+            similar = network.representations(pairs.users, pairs.items) @ others.T
+            contrast = -(similar / options.temperature).log_softmax(dim=1).mean(dim=1)
+            repair.descend(network.gradient(contrast.sum()))
+            for batch in batches:
+                repair.descend(repair.retained_gradient(batch))
+        return repair.fitted()

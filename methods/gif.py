@@ -1,0 +1,51 @@
+"""GIF, the graph influence function (Wu et al., WWW 2023).
+
+Δ is the gradient that the loss loses with the request, and H the loss's Hessian. From h = Δ,
+
+    h ← Δ + (1 − damping) · h − H h / scale
+
+is repeated, and the step is h / scale. It tends to (H + damping · scale · I)⁻¹ Δ.
+"""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from bench import EditingMethod, Fitted, Interactions, Look, Range, Request, hashing, option
+from bench.unlearning.influence import InfluenceOptions, influence_system
+from bench.unlearning.solver import neumann_series, top_eigenvalue
+
+
+@dataclass(frozen=True)
+class GifOptions(InfluenceOptions):
+    iterations: int = option(20, "terms of the series", at_least=1, tune=Range(4, 100, log=True))
+    damping: float = option(0.0, "share of h lost in each iteration", at_least=0, below=1)
+    scale: float = option(
+        1.5, "the scale, in multiples of H's top eigenvalue", above=0.5, tune=Range(0.7, 1.5)
+    )
+    power_steps: int = option(5, "products with H that estimate that eigenvalue", at_least=1)
+
+
+GifOptionsT = TypeVar("GifOptionsT", bound=GifOptions)
+
+
+class GIF(EditingMethod[GifOptionsT]):
+    """An influence step that covers a graph's changed edges, solved by a Neumann series."""
+
+    name = "gif"
+    label = "GIF"
+    look = Look("#88CCEE", "d", "ooo", "--")
+    Options = GifOptions
+    step_advice = "Raise {name}.scale or {name}.damping."
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        model, options, key = self.iterative, self.options, hashing.key(self.seed, "gif")
+        theta = model.parameters(fitted)
+        delta, hessian = influence_system(model, theta, request, retained, options, key)
+        top = top_eigenvalue(hessian.product, delta, options.power_steps)
+        step = neumann_series(
+            hessian.product, delta, options.scale * top, options.damping, options.iterations
+        )
+        theta += np.float32(options.step) * step
+        return model.with_parameters(theta, retained).noting(top_eigenvalue=top)

@@ -1,0 +1,39 @@
+"""IDEA (Dong et al., KDD 2024): GIF's step, and then Gaussian noise on every parameter.
+
+The paper's certificate needs a convex loss, which no model here has, so we claim none.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench import Fitted, Interactions, Look, Range, Request, option
+from bench.methods.gif import GIF, GifOptions
+from bench.unlearning.noise import name_of, standard_normal
+
+
+@dataclass(frozen=True)
+class IdeaOptions(GifOptions):
+    noise: float = option(
+        0.001, "standard deviation of the noise", at_least=0, tune=Range(1e-4, 0.05, log=True)
+    )
+
+
+class IDEA(GIF[IdeaOptions]):
+    """GIF's influence step, and then Gaussian noise on every parameter."""
+
+    name = "idea"
+    label = "IDEA"
+    look = Look("#6699CC", "H", "**", "-.")
+    Options = IdeaOptions
+    step_advice = "Raise {name}.scale or lower {name}.noise."
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        stepped = super().edit(fitted, request, retained)
+        return self.add_noise(stepped, request, retained).noting(**stepped.notes)
+
+    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        theta = self.iterative.parameters(fitted)
+        noise = standard_normal(len(theta), self.seed, "idea", name_of(request))
+        theta += np.float32(self.options.noise) * noise
+        return self.iterative.with_parameters(theta, retained)

@@ -1,0 +1,58 @@
+"""Seif's entry to the NeurIPS 2023 unlearning competition (Triantafillou et al. 2024).
+
+θ += noise · |θ| · N(0, 1). In the repair passes that follow, pairs on F's items weigh little, and
+a little more noise comes before the last pass.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench import EditingMethod, Fitted, Interactions, Look, Range, Request, hashing, option
+from bench.core.arrays import Floats
+from bench.unlearning.noise import name_of, standard_normal
+from bench.unlearning.repair import Repair, RepairOptions
+
+
+@dataclass(frozen=True)
+class SeifOptions(RepairOptions):
+    noise: float = option(
+        0.06, "first noise, relative to each parameter", at_least=0, tune=Range(0.006, 0.6, True)
+    )
+    last_noise: float = option(0.005, "the same before the last pass", at_least=0)
+    passes: int = option(4, "repair passes", at_least=1)
+    weight: float = option(0.05, "weight of retained pairs on the forgotten items", at_least=0)
+
+
+class Seif(EditingMethod[SeifOptions]):
+    """Adds noise to all parameters, and repairs the model with little weight on F's items."""
+
+    name = "seif"
+    label = "Seif"
+    look = Look("#BB5566", "3", "//++", ":")
+    Options = SeifOptions
+    step_advice = "Lower {name}.noise or {name}.learning_rate."
+
+    def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        options, key = self.options, hashing.key(self.seed, "seif")
+        repair = Repair(self.iterative, fitted, request, retained, options, key)
+        self._perturb(repair.theta, options.noise, request, "first")
+        for number in range(options.passes):
+            if number == options.passes - 1:
+                self._perturb(repair.theta, options.last_noise, request, "last")
+            for batch in repair.batches():
+                light = np.isin(batch.items, request.pairs.items)
+                gradient = repair.retained_gradient(batch.take(~light))
+                gradient += np.float32(options.weight) * repair.retained_gradient(batch.take(light))
+                repair.descend(gradient)
+        return repair.fitted()
+
+    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        theta = self.iterative.parameters(fitted)
+        self._perturb(theta, self.options.noise, request, "first")
+        self._perturb(theta, self.options.last_noise, request, "last")
+        return self.iterative.with_parameters(theta, retained)
+
+    def _perturb(self, theta: Floats, size: float, request: Request, stage: str) -> None:
+        noise = standard_normal(len(theta), self.seed, "seif", stage, name_of(request))
+        theta += np.float32(size) * np.abs(theta) * noise
