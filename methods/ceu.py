@@ -20,7 +20,7 @@ from bench.unlearning.solver import conjugate_gradient
 
 @dataclass(frozen=True)
 class CeuOptions(InfluenceOptions):
-    noise: float = option(0.01, "standard deviation of b", at_least=0, tune=(0.003, 0.1))
+    noise: float = option(0.1, "standard deviation of b", at_least=0, tune=(0.01, 0.1))
     damping: float = option(1e-5, "λ", above=0, tune=Range(1e-8, 1e-2, log=True))
     iterations: int = option(5, "most CG iterations", at_least=1, tune=Range(1, 8))
 

@@ -122,6 +122,18 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @_operation
+def widen(typing: Any, array: Any, offset: Any) -> Any:
+    """`load` from a C-contiguous int8 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, ir.VectorType(ir.IntType(8), LANES))
+        return builder.sitofp(builder.load(address, align=1), _FLOATS)
+
+    suits = isinstance(array, types.Array) and array.dtype == types.int8 and array.layout == "C"
+    return (_lanes(array, types.intp), emit) if suits else None
+
+
+@_operation
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args, _FLOATS), align=4)

@@ -15,6 +15,7 @@ from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted
 from bench.models.objective import Objective
+from bench.models.steps import TrainingSteps
 
 
 @dataclass(frozen=True)
@@ -180,6 +181,10 @@ class IterativeModel(Model[OptionsT]):
 
     def memory(self, train: Interactions) -> int:
         return 4 * self.dim * (train.n_users + train.n_items)
+
+    def training_steps(self) -> TrainingSteps:
+        """Its training as SGD steps that can be regenerated."""
+        raise Unsupported(f"{self.name} cannot regenerate its training steps")
 
     def with_linear_term(self, term: Floats | None) -> Self:
         """The same recipe with this `linear_term`. A user without data still keeps their row."""

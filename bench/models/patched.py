@@ -2,11 +2,11 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.core.arrays import Floats, Ints, frozen
+from bench.core.arrays import Array, Floats, Ints, frozen
 from bench.models.fitted import Factors, Fitted
 
 #: Past this share of changed rows, one plain table is the cheaper form.
@@ -25,18 +25,18 @@ class PatchedTable(NamedTuple):
     slots: Ints
 
     @classmethod
-    def of(cls, base: Floats) -> "PatchedTable":
-        base = frozen(base, np.float32)
+    def of(cls, base: Array, dtype: Any = np.float32) -> "PatchedTable":
+        base = frozen(base, dtype)
         return cls(base, base[:0], frozen(np.full(len(base), -1, np.int32)))
 
     def with_rows(self, rows: Ints, values: Floats) -> "PatchedTable":
         """The table with these distinct rows replaced."""
         size = len(self.base)
         most = min(_MOST_CHANGED * size, _MOST_PER_ROOT * math.sqrt(size * len(rows)))
-        table = self if len(self.changed) <= most else PatchedTable.of(self.whole())
+        table = self if len(self.changed) <= most else self.of(self.whole(), self.base.dtype)
         slots = table.slots.copy()
         slots[rows] = np.arange(len(table.changed), len(table.changed) + len(rows))
-        changed = np.concatenate([table.changed, values], dtype=np.float32)
+        changed = np.concatenate([table.changed, values], dtype=self.base.dtype)
         return PatchedTable(table.base, frozen(changed), frozen(slots))
 
     def take(self, rows: Ints) -> Floats:

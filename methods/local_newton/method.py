@@ -20,12 +20,12 @@ from bench.core.errors import Unsupported
 from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
+from bench.kernels.graph import Graph
 from bench.models.fitted import Fitted
 from bench.models.patched import Patched, tables_of
 from bench.unlearning.look import Look
 from bench.unlearning.method import EditingMethod, EditOptions
 
-from .graph import Graph
 from .rows import Forgotten, draw_pool, move_rows
 from .step import Side
 

@@ -9,13 +9,20 @@ from bench.data.request import Request
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import below, mix
+from bench.kernels.graph import (
+    Graph,
+    contains,
+    degree,
+    items_of,
+    kept_before,
+    nth_kept,
+    was_removed,
+)
 from bench.kernels.simd import LANES, add_scaled, dot, load, splat, store
 from bench.models.patched import PatchedTable
 
 from .dense import DENSE, pull_released, sample_leavers, sample_released
 from .fetching import AHEAD, fetch, fetch_all
-from .graph import Graph, degree, items_of, kept_before, nth_kept, was_removed
-from .search import contains
 from .step import FAR, Sample, Side, add_forces, clear, new_sample, solve, whole_lanes
 
 #: The share of the pool that is drawn uniformly; the rest is drawn by popularity.

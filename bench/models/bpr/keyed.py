@@ -34,7 +34,7 @@ class KeyedEpoch(Epoch):
         self._catalogue = catalogue
 
     def arrange(self, order_key: np.uint64, key: np.uint64) -> None:
-        data, count = self._data, len(self.cells)
+        data, count = self.data, len(self.cells)
         user_keys, item_keys = data.user_ids.keys, data.item_ids.keys
         self.users = deal(key, 0, data.n_users, count, user_keys)
         self.items = deal(key, 1, data.n_items, count, item_keys)

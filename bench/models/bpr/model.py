@@ -9,10 +9,12 @@ from bench.core import hashing
 from bench.core.arrays import Floats, Ints, Mask
 from bench.core.options import option
 from bench.data.interactions import Interactions
+from bench.data.request import Request
 from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.model import IterativeModel, Schedule
 from bench.models.objective import Objective
 from bench.models.patched import Patched, tables_of
+from bench.models.steps import TrainingSteps, Watcher
 
 if TYPE_CHECKING:
     from bench.models.bpr.ordering import Epoch
@@ -59,6 +61,21 @@ class BPR(IterativeModel[BprOptions]):
         return self._initial("user", users)[:, : self.dim]
 
     def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
+        return self._train(data, schedule, start, lambda *shown: None)
+
+    def training_steps(self) -> TrainingSteps:
+        if type(self).train is not BPR.train or type(self).fit is not BPR.fit:
+            return super().training_steps()
+        return _Steps(self)
+
+    def rates(self, data: Interactions, schedule: Schedule, epoch: int) -> Floats:
+        """The learning rate of each round of an epoch."""
+        groups, first_rate = self.groups(data), self.options.learning_rate * schedule.rate
+        return first_rate * (1 - (epoch + (np.arange(groups) + 0.5) / groups) / schedule.total)
+
+    def _train(
+        self, data: Interactions, schedule: Schedule, start: Fitted | None, watch: Watcher
+    ) -> Fitted:
         from bench.kernels.simd import padded
         from bench.models.bpr.training import RowPermutation, run_epoch, step_along
 
@@ -70,9 +87,9 @@ class BPR(IterativeModel[BprOptions]):
             users, items = map(padded, start.vectors())
             idle = np.flatnonzero(~catalogue)
             items[idle] = self._initial("item", self.subjects(data.item_ids, idle))
-        options = self.options
-        groups, first_rate = self.groups(data), options.learning_rate * schedule.rate
-        plan = self.epoch(data, catalogue)
+        options, plan = self.options, self.epoch(data, catalogue)
+        for side, table in enumerate((users, items)):
+            watch(schedule.start, side, table, np.arange(len(table), dtype=np.int32))
         user_rows, item_rows = RowPermutation(users), RowPermutation(items)
         linear = []
         if self.linear_term is not None:
@@ -80,14 +97,15 @@ class BPR(IterativeModel[BprOptions]):
             linear[0][data.user_degrees == 0] = linear[1][~catalogue] = 0
         for epoch in range(schedule.start, schedule.stop):
             plan.arrange(*self.keys(epoch))
-            rates = first_rate * (1 - (epoch + (np.arange(groups) + 0.5) / groups) / schedule.total)
+            rates = self.rates(data, schedule, epoch)
             users, items = user_rows.by_group(plan.users), item_rows.by_group(plan.items)
             run_epoch(users, items, plan.placed_steps, plan.cells, rates, options.reg)
-            for table, term, dealt in zip(
-                (users, items), linear, (plan.users, plan.items), strict=False
-            ):
-                # An epoch descends the sum over triples, which is `negatives` times the loss.
-                step_along(table, term, dealt.members, -options.negatives * rates.mean())
+            for side, (table, dealt) in enumerate([(users, plan.users), (items, plan.items)]):
+                if linear:  # An epoch descends the sum over triples, `negatives` times the loss.
+                    step_along(
+                        table, linear[side], dealt.members, -options.negatives * rates.mean()
+                    )
+                watch(epoch + 1, side, table, dealt.members)
         users, items = user_rows.by_row(), item_rows.by_row()
         require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
         fitted = Factors(users[:, : self.dim], items[:, : self.dim])
@@ -141,3 +159,41 @@ class BPR(IterativeModel[BprOptions]):
 
         purpose = hashing.key(self.seed, "initial", table)
         return initial_rows(purpose, rows, self.dim, self.options.init_std)
+
+
+class _Steps(TrainingSteps):
+    def __init__(self, model: BPR) -> None:
+        self._model, self._schedule = model, Schedule.whole(model.epochs)
+        self.reg, self.negatives = model.options.reg, model.options.negatives
+
+    def rates(self, data: Interactions) -> Floats:
+        model = self._model
+        return np.array([model.rates(data, self._schedule, epoch) for epoch in range(model.epochs)])
+
+    def initial(self, data: Interactions, side: int, rows: Ints) -> Floats:
+        model, (name, ids) = self._model, [("user", data.user_ids), ("item", data.item_ids)][side]
+        return model._initial(name, model.subjects(ids, rows))[:, : model.dim]
+
+    def fit(self, train: Interactions, watch: Watcher) -> Fitted:
+        return self._model._train(train, self._schedule, None, watch)
+
+    def changes(self, request: Request) -> Ints:
+        from bench.kernels.graph import Graph
+        from bench.models.bpr.changes import changed_triples, differences, requesters_of
+
+        model, train, users = self._model, request.train, np.unique(request.pairs.users)
+        if not model.keyed_on_ids:
+            keys = np.array([model.keys(epoch)[1] for epoch in range(model.epochs)])
+            asking = requesters_of(Graph.of(train), users, request.pairs.users, request.pairs.items)
+            return changed_triples(asking, train.n_items, model.groups(train), self.negatives, keys)
+        positions = train.of_users(users)
+        own, forgotten = train.take(positions), np.isin(positions, request.positions)
+        catalogue, found = model.catalogue(train), []
+        remaining = catalogue.copy()
+        remaining[request.emptied_items] = False
+        before, after = model.epoch(own, catalogue), model.epoch(own.take(~forgotten), remaining)
+        for epoch in range(model.epochs):
+            for plan in (before, after):
+                plan.arrange(*model.keys(epoch))
+            found.append(differences(before, after, forgotten, epoch))
+        return np.concatenate(found)

@@ -18,7 +18,7 @@ from bench.kernels.simd import prefetch
 #: The negatives of one positive that make one step together.
 STEP = 4
 BUCKETS = 64
-_ATTEMPTS = 16
+ATTEMPTS = 16
 RECORD = 2 + STEP
 
 
@@ -42,7 +42,7 @@ class Epoch:
     items: Groups
 
     def __init__(self, data: Interactions, groups: int, negatives: int) -> None:
-        self._data, self._negatives = data, negatives
+        self.data, self._negatives = data, negatives
         self._per_pair = -(-negatives // STEP)
         #: The steps, with places in place of rows.
         self.placed_steps = np.empty((len(data) * self._per_pair, RECORD), np.int32)
@@ -50,7 +50,7 @@ class Epoch:
         self._buckets = np.empty(len(data), np.uint16)
 
     def arrange(self, order_key: np.uint64, key: np.uint64) -> None:
-        data, count = self._data, len(self.cells)
+        data, count = self.data, len(self.cells)
         self.users = deal(key, 0, data.n_users, count, None)
         self.items = deal(key, 1, data.n_items, count, None)
         _arrange(
@@ -244,13 +244,13 @@ def _fill(
 def _redraw(
     again: Array, waiting: np.uint64, owned: Array, members: Ints, bounds: Ints, steps: Ints
 ) -> None:
-    for attempt in range(_ATTEMPTS + 1):
+    for attempt in range(ATTEMPTS + 1):
         count, waiting = waiting, np.uint64(0)
         for at in range(count):
             bits, where = mix(again[at, 0], attempt), again[at, 1]
             group, here = where >> np.uint64(56), where << np.uint64(8) >> np.uint64(8)
             low, high = bounds[group], bounds[group + np.uint64(1)]
-            if attempt == _ATTEMPTS:
+            if attempt == ATTEMPTS:
                 steps[here] = _scan(bits, owned, members, low, high)
                 continue
             steps[here] = negative = low + below(bits, high - low)

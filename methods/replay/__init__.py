@@ -1,0 +1,1 @@
+"""Replay: follows the training steps that a deletion changes."""

@@ -1,0 +1,168 @@
+"""Replay: regenerate the training steps that a request changes, and follow their effect.
+
+Fit keeps snapshots of the tables. A request lists the triples that go or come, and each gives its
+rows a kick at its epoch's snapshot. For the rest of training, a row's retained triples and its
+regulariser pull the change back. Only the rows of the request's users and items move.
+
+The other rows would give way a little. Two factors below 1, on the pull of the triples and on
+that of the regulariser, stand for that.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from bench import (
+    Compaction,
+    Fitted,
+    Interactions,
+    Look,
+    Method,
+    Range,
+    Request,
+    Unsupported,
+    hashing,
+    option,
+)
+from bench.core.arrays import Array, Arrays, Floats, Ints
+from bench.data.remaining import Remaining
+from bench.kernels.graph import Graph
+from bench.kernels.simd import width_of
+from bench.models.patched import Patched, PatchedTable, tables_of
+from bench.unlearning.guard import require_sound_edit
+
+from .kicks import kicks_of
+from .pool import draw_pool
+from .rows import Settings, Task, follow
+from .snapshots import Recorder, Snapshots, Timeline, snapshot_epochs
+
+_SIDES = ("user", "item")
+#: Fewer rows than this do not repay the start of another thread.
+_ROWS_PER_THREAD = 16
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    snapshots: int = option(15, "copies of the tables, at one byte a value", at_least=2)
+    curvature: float = option(
+        0.85, "multiplies the pull of a row's retained triples", at_least=0, tune=Range(0.5, 1.1)
+    )
+    ridge: float = option(
+        0.75, "multiplies the pull of a row's regulariser", at_least=0, tune=Range(0.5, 1.1)
+    )
+    samples: int = option(
+        1536, "retained triples that are sampled for a row", at_least=8, tune=(768, 1536, 6144)
+    )
+
+
+class Replayable(Patched):
+    """The user and item tables, and their snapshots."""
+
+    def __init__(self, tables: tuple[PatchedTable, ...], snapshots: list[Snapshots]) -> None:
+        super().__init__(*tables)
+        self.snapshots = snapshots[0], snapshots[1]
+
+    def arrays(self) -> Arrays:
+        users, items = (one.arrays(side) for one, side in zip(self.snapshots, _SIDES, strict=True))
+        return super().arrays() | users | items
+
+
+class Replay(Method[ReplayOptions]):
+    """Ours: regenerates the training steps that a request changes, and follows their effect."""
+
+    name = "replay"
+    label = "Replay"
+    look = Look("#000000", "$R$", "**//")
+    remark = "our own method"
+    Options = ReplayOptions
+    fit_options = ("snapshots",)
+
+    def check(self, train: Interactions) -> None:
+        self.iterative.training_steps()
+
+    def memory(self, train: Interactions) -> int:
+        return super().memory(train) * (4 + self.options.snapshots) // 4
+
+    def fit(self, train: Interactions) -> Fitted:
+        steps, shape = self.iterative.training_steps(), (train.n_users, train.n_items)
+        epochs = snapshot_epochs(steps.rates(train), self.options.snapshots)
+        recorder = Recorder(epochs, shape, self.iterative.dim)
+        fitted = steps.fit(train, recorder)
+        return Replayable(tables_of(fitted), recorder.sides()).noting(**fitted.notes)
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        assert isinstance(fitted, Replayable)
+        if not len(request):
+            return fitted
+        model, touched = (
+            self.iterative,
+            [np.unique(request.pairs.users), np.unique(request.pairs.items)],
+        )
+        changes, stored = self._follow(fitted, request, *touched)
+        # A user without pairs is never trained, and nor is such an item with draws on ids.
+        idle = (
+            request.emptied_users,
+            request.emptied_items if model.keyed_on_ids else touched[1][:0],
+        )
+        tables, snapshots = [], []
+        for side, rows in enumerate(touched):
+            values = fitted.tables[side].take(rows) + changes[side][:, : model.dim]
+            old = fitted.snapshots[side]
+            if len(at := np.searchsorted(rows, idle[side])):
+                values[at] = model.training_steps().initial(request.train, side, idle[side])
+                stored[side][at] = old.unchanging(values[at])
+            tables.append(fitted.tables[side].with_rows(rows, values))
+            snapshots.append(Snapshots(old.values.with_rows(rows, stored[side]), old.scales))
+        edited = Replayable(tuple(tables), snapshots)
+        require_sound_edit(fitted, edited, request.pairs, f"Raise {self.name}.curvature.")
+        reset = {"users_reset": len(idle[0])} if len(idle[0]) else {}
+        return edited.noting(rows_moved=sum(map(len, touched)), **reset)
+
+    def restore(self, arrays: Arrays) -> Fitted:
+        snapshots = [Snapshots.restore(arrays, side) for side in _SIDES]
+        return Replayable(tables_of(self.model.restore(arrays)), snapshots)
+
+    def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
+        if not self.model.keyed_on_ids:
+            raise Unsupported(
+                f"{self.name} cannot erase ids: it regenerates draws that follow row numbers. "
+                "Fit with draws=ids"
+            )
+        rows = dict(zip(_SIDES, (kept.users, kept.items), strict=True))
+        arrays = fitted.arrays()
+        for side, own in rows.items():
+            arrays |= {name: arrays[name][own] for name in (f"{side}s", f"{side}.snapshots")}
+        return self.restore(arrays)
+
+    def _follow(
+        self, fitted: Replayable, request: Request, users: Ints, items: Ints
+    ) -> tuple[list[Floats], list[Array]]:
+        """The changes of these users and of these items, and their corrected snapshots."""
+        options, steps, train = self.options, self.iterative.training_steps(), request.train
+        retained, rates = Remaining.of(train).without(request.positions), steps.rates(train)
+        # Each request of a queue gets draws of its own, so that their errors do not pile up.
+        key = hashing.key(self.seed, "replay", int(users[0]), int(items[0]), len(train))
+        graph = Graph.of(retained)
+        task = Task(
+            np.append(users, items),
+            len(users),
+            graph,
+            fitted.snapshots,
+            kicks_of(steps.changes(request), users, items, train.n_users, train.n_items),
+            Timeline.of(rates, snapshot_epochs(rates, options.snapshots)),
+            draw_pool(graph, retained.item_starts, steps.negatives, key),
+            Settings(steps.reg, options.curvature, options.ridge, options.samples),
+            key,
+        )
+        changes = np.zeros((len(task.rows), width_of(self.iterative.dim)), np.float32)
+        sides = zip(fitted.snapshots, (users, items), strict=True)
+        stored = np.concatenate([snapshots.values.take(rows) for snapshots, rows in sides])
+        count = min(numba.get_num_threads(), -(-len(task.rows) // _ROWS_PER_THREAD))
+        with ThreadPoolExecutor(count) as pool:
+            others = [pool.submit(follow, task, n, count, changes, stored) for n in range(1, count)]
+            follow(task, 0, count, changes, stored)
+            for other in others:
+                other.result()
+        return np.split(changes, [len(users)]), np.split(stored, [len(users)])

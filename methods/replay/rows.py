@@ -1,0 +1,115 @@
+"""Each touched row's change, followed through the epochs of training."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.core.arrays import Array, Floats, Ints
+from bench.kernels.compiling import inlined, kernel
+from bench.kernels.draws import mix
+from bench.kernels.graph import Graph, items_of, users_of
+
+from .curvature import Row, Sample, new_sample, pull_back, sample_for_item, sample_for_user
+from .kicks import Kicks, kick
+from .pool import Pool, count_triples
+from .snapshots import Snapshots, Timeline, correct
+
+#: The fewest and the most sampled triples of a row in one epoch.
+_FEWEST, _MOST = 8, 1024
+#: A sampling error fades about this much faster than the regulariser alone would make it.
+_FADING = 2.0
+
+
+class Settings(NamedTuple):
+    reg: float
+    curvature: float
+    ridge: float
+    samples: int
+
+
+class Task(NamedTuple):
+    """All that a request's rows read. The first `n_users` of `rows` are users, the rest items."""
+
+    rows: Ints
+    n_users: int
+    graph: Graph
+    tables: tuple[Snapshots, Snapshots]
+    kicks: Kicks
+    timeline: Timeline
+    pool: Pool
+    settings: Settings
+    key: np.uint64
+
+
+@kernel
+def follow(task: Task, first: int, stride: int, changes: Floats, snapshots: Array) -> None:
+    """For every `stride`-th row from `first`, write its final change and correct its snapshots."""
+    graph, width, settings = task.graph, changes.shape[1], task.settings
+    marks = np.zeros(max(len(graph.user_starts), len(graph.item_starts)), np.uint8)
+    sample, work = new_sample(_MOST, width), np.empty(3 * width, np.float32)
+    for at in range(first, len(task.rows), stride):
+        number, is_user = task.rows[at], at < task.n_users
+        partners = items_of(graph, number) if is_user else users_of(graph, number)
+        if is_user and not len(partners):
+            continue
+        triples = count_triples(is_user, partners, len(graph.item_starts) - 1, task.pool, number)
+        ridge = settings.ridge * settings.reg * triples
+        counts = _sample_sizes(task.timeline.spans, ridge, triples, settings.samples)
+        for partner in partners:
+            marks[partner] = 1
+        row, change, stored = Row(number, is_user, partners, marks), changes[at], snapshots[at]
+        # With the default width as a constant, the compiler unrolls every loop over a row.
+        if width == 64:
+            _follow_row(task, at, row, ridge, counts, sample, work, change, stored, 64)
+        else:
+            _follow_row(task, at, row, ridge, counts, sample, work, change, stored, width)
+        for partner in partners:
+            marks[partner] = 0
+
+
+@inlined
+def _follow_row(
+    task: Task,
+    at: int,
+    row: Row,
+    ridge: float,
+    counts: Ints,
+    sample: Sample,
+    work: Floats,
+    change: Floats,
+    stored: Array,
+    width: int,
+) -> None:
+    """An epoch's kicks come at its middle, and are pulled back until the next one's."""
+    _, _, graph, tables, kicks, timeline, pool, settings, key = task
+    coming, stop = kicks.starts[at], kicks.starts[at + 1]
+    scales = tables[0].scales if row.is_user else tables[1].scales
+    for epoch in range(len(counts)):
+        coming = kick(
+            row, kicks, coming, stop, epoch, tables, timeline, settings.reg, change, work, width
+        )
+        for column in range(width):
+            work[column] = change[column]
+        snapshot, span, count = timeline.nearest[epoch], timeline.spans[epoch], counts[epoch]
+        bits = mix(mix(key, 2 * row.number + row.is_user), epoch)
+        if row.is_user:
+            size = sample_for_user(row, tables, snapshot, pool, bits, count, width, sample)
+        else:
+            size = sample_for_item(row, graph, tables, snapshot, pool, bits, count, width, sample)
+        pull_back(change, sample, size, span * settings.curvature, span * ridge, width)
+        if timeline.taken[epoch]:
+            before = work if epoch + 1 < len(counts) else change
+            correct(stored, snapshot, scales[snapshot], before, change, bits, width)
+
+
+@kernel
+def _sample_sizes(spans: Floats, ridge: float, triples: float, samples: int) -> Ints:
+    """Most samples go to the epochs whose errors do not fade before training ends."""
+    shares, left, whole = np.empty(len(spans)), 0.0, 0.0
+    for epoch in range(len(spans) - 1, -1, -1):
+        shares[epoch] = spans[epoch] * np.exp(-_FADING * ridge * left)
+        left, whole = left + spans[epoch], whole + shares[epoch]
+    counts = np.empty(len(spans), np.int64)
+    for epoch, share in enumerate(shares):
+        counts[epoch] = max(_FEWEST, int(min(samples * share / whole, triples, _MOST)))
+    return counts
