@@ -103,7 +103,7 @@ def obstacle_to_verifying(method: Method[Any], idle_ids: bool) -> str:
 
 def promises_equality(method: Method[Any]) -> bool:
     keyed = declares(type(method), "supports_id_draws", ("fit", "unlearn"))
-    return method.exactness == "exact" and keyed
+    return method.exactness == "exact" and method.exact and keyed
 
 
 def _finding(method: Method[Any], distance: float, promised: bool) -> str:
@@ -114,6 +114,8 @@ def _finding(method: Method[Any], distance: float, promised: bool) -> str:
             "same versions of this package and its libraries."
         )
     kind = "does not key its draws on ids" if method.exactness == "exact" else ""
+    if kind and not method.exact:
+        kind = f"is exact on {method.model.title()} only up to rounding"
     return (
         f"{found} Equality was never promised: {method.title()} {kind or 'is ' + method.exactness}."
     )

@@ -14,8 +14,7 @@ X[:, 7] = False
 TRAIN = Interactions.from_rows(*np.nonzero(X), 40, 25)
 
 
-def test_ease_is_a_ridge_regression_of_each_item_on_the_others(monkeypatch):
-    monkeypatch.setattr("bench.models.itemwise.ease._BLOCK", 10)
+def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
     weights, x = EASE(EaseOptions(3.0)).fit(TRAIN).weights, X.astype(float)
     for item in range(25):
         others = np.delete(x, item, axis=1)

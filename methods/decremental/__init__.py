@@ -1,0 +1,1 @@
+"""Exact deletion from item-to-item models."""

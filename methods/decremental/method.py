@@ -1,0 +1,64 @@
+"""Exact deletion from EASE and item-kNN, by updating what their fits are computed from."""
+
+from typing import Any
+
+import numpy as np
+
+from bench import Compaction, Fitted, Interactions, Look, Method, NoOptions, Request, Unsupported
+from bench.core.arrays import Arrays
+from bench.models.itemwise.ease import EASE
+from bench.models.itemwise.knn import ItemKNN
+from bench.unlearning.method import Exactness
+
+from .counts import Counts
+from .inverse import Inverse
+from .state import Updatable
+
+#: The state that goes with each way of fitting.
+_STATES: dict[Any, type[Updatable]] = {EASE.fit: Inverse, ItemKNN.fit: Counts}
+
+
+class Decremental(Method[NoOptions]):
+    """Exact deletion from EASE and item-kNN, by updating their inverse or their counts."""
+
+    name = "decremental"
+    label = "Decremental"
+    look = Look("#225555", "$D$", "||..")
+    remark = "it equals Retrain bit for bit on item-kNN, and up to rounding on EASE"
+    supports_id_draws = True
+
+    @property
+    def exact(self) -> bool:  # type: ignore[override]
+        return self._state.same_bits
+
+    @property
+    def exactness(self) -> Exactness:
+        return "exact"
+
+    def check(self, train: Interactions) -> None:
+        if type(self.model).fit not in _STATES:
+            raise Unsupported(f"{self.name} needs EASE or item-kNN, not {self.model.name}")
+
+    def memory(self, train: Interactions) -> int:
+        return super().memory(train) + 3 * self._state.memory(train)
+
+    def fit(self, train: Interactions) -> Fitted:
+        return self._state.fit(self.model, train)
+
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        assert isinstance(fitted, Updatable)
+        if not len(request):
+            return fitted
+        updated = fitted.without(request, np.unique(request.pairs.users))
+        return updated or self.fit(retained).noting(refitted=True)
+
+    def restore(self, arrays: Arrays) -> Fitted:
+        return self._state.restore_for(self.model, arrays)
+
+    def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
+        assert isinstance(fitted, Updatable)
+        return fitted.select_rows(kept)
+
+    @property
+    def _state(self) -> type[Updatable]:
+        return _STATES.get(type(self.model).fit, Inverse)

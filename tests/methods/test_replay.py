@@ -1,0 +1,141 @@
+"""Replay's regenerated steps against whole epochs, and its result against the twin."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bench
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.measures.gaps import Gaps, centred, gap_closed, influence_removed
+from bench.methods.replay.snapshots import snapshot_epochs
+from bench.models.bpr.model import BPR, BprOptions
+from bench.models.model import Schedule
+from bench.testing import check_method
+
+
+def triples(model, data, epoch):
+    """An epoch's triples, each with its round, as training lays them out."""
+    plan = model.epoch(data, model.catalogue(data))
+    plan.arrange(*model.keys(epoch))
+    count, found = len(plan.cells), []
+    for group, cell in np.ndindex(count, count):
+        for user, item, *negatives in plan.steps[slice(*plan.cells[group, cell : cell + 2])]:
+            turn = epoch * count + (cell - group) % count
+            found += [(user, item, negative, turn) for negative in negatives if negative >= 0]
+    return found
+
+
+def net(rows):
+    counts = {}
+    for *triple, sign in rows:
+        counts[tuple(triple)] = counts.get(tuple(triple), 0) + sign
+    return {triple: count for triple, count in counts.items() if count}
+
+
+@pytest.mark.parametrize("draws", ["rows", "ids"])
+@pytest.mark.parametrize("negatives", [1, 4, 7])
+def test_the_changes_are_the_difference_between_two_whole_trainings(draws, negatives):
+    # The users have from a few items to all of them, so that every way of drawing occurs.
+    shares = np.array([0.02, 0.1, 0.5, 0.9, 0.99, 1, 0.1, 0.3])[:, None]
+    train = Interactions.from_rows(
+        *np.nonzero(np.random.default_rng(0).random((8, 300)) < shares), 8, 300
+    )
+    request = Request(train, np.append(np.arange(0, len(train), 41), train.of_users([6])))
+    model = BPR(BprOptions(epochs=3, negatives=negatives, groups=2), 5).drawing(draws)
+    sides = (train, -1), (request.retained(), 1)
+    wanted = [(*t, sign) for data, sign in sides for e in range(3) for t in triples(model, data, e)]
+    found = model.training_steps().changes(request)
+    assert net(found.tolist()) == net(wanted) and (found[:, 4] > 0).any()
+    assert (np.diff(found[:, 3] // 2) >= 0).all()
+
+
+def snapshots_of(state, number, dim=64):
+    return bench.Factors(*(side.table(number, dim) for side in state.snapshots))
+
+
+def test_fit_is_the_models_own_and_snapshots_are_its_tables_at_their_epochs(medium):
+    state = medium.make("replay").fit(medium.train)
+    assert np.array_equal(medium.model.parameters(state), medium.theta)
+    assert state.nbytes < 4.8 * medium.fitted.nbytes
+    epochs = snapshot_epochs(medium.model.training_steps().rates(medium.train), 15)
+    for number in (0, 6, 14):
+        wanted = medium.model.train(medium.train, Schedule(0, epochs[number], 20)).vectors()
+        for ours, table in zip(snapshots_of(state, number).vectors(), wanted, strict=True):
+            assert np.abs(ours - table).max() <= np.abs(table).max() / 239
+
+
+@pytest.mark.parametrize(("epochs", "count"), [(1, 15), (14, 15), (20, 15), (250, 15), (20, 2)])
+def test_snapshots_are_distinct_and_include_both_ends(epochs, count):
+    found = snapshot_epochs(np.linspace(1, 0.01, epochs)[:, None], count)
+    assert (found[0], found[-1], len(found)) == (0, epochs, min(count, epochs + 1))
+    assert (np.diff(found) > 0).all()
+
+
+def test_without_curvature_a_users_change_is_the_faded_sum_of_its_kicks(tiny):
+    """The formula, in float64 and with the true tables."""
+    model = BPR(BprOptions(dim=4, epochs=12, reg=0.05))
+    method = type(tiny.make("replay"))(model, replace(tiny.make("replay").options, curvature=0))
+    before, steps = method.fit(tiny.train), model.training_steps()
+    after = method.unlearn(before, tiny.request, tiny.retained)
+    tables = [model.train(tiny.train, Schedule(0, e, 12)).vectors() for e in range(13)]
+    rates, user, change = steps.rates(tiny.train)[:, 0], tiny.request.pairs.users[0], np.zeros(4)
+    ridge, changes = 0.75 * 0.05 * 4 * tiny.retained.user_degrees[user], steps.changes(tiny.request)
+    for epoch in range(12):
+        p, q = ((a + b) / 2 for a, b in zip(*tables[epoch : epoch + 2], strict=True))
+        for _, i, j, _, sign in changes[(changes[:, 0] == user) & (changes[:, 3] == epoch)]:
+            own = p[user] + (sign > 0) * change
+            force = (q[i] - q[j]) / (1 + np.exp(own @ (q[i] - q[j]))) - 0.05 * own
+            change += sign * rates[epoch] * force
+        change *= np.exp(-ridge * rates[epoch : epoch + 2].sum() / 2)
+    moved = after.vectors()[0][user] - before.vectors()[0][user]
+    assert np.linalg.norm(moved - change) < 0.02 * np.linalg.norm(change)
+
+
+@pytest.mark.parametrize("draws", ["rows", "ids"])
+def test_the_model_and_its_snapshots_come_near_the_twins(medium, draws):
+    method = type(medium.make("replay"))(medium.model.drawing(draws))
+    original, twin = method.fit(medium.train), method.fit(medium.retained)
+    states = original, twin, method.unlearn(original, medium.request, medium.retained)
+    gaps = Gaps.of(medium.request, 0)
+    forgotten = [centred(state, gaps.forgotten) for state in states]
+    assert gap_closed(*forgotten) > 0.8 and 0.85 < influence_removed(*forgotten) < 1.15
+    assert gap_closed(*(centred(state, gaps.neighbours) for state in states)) > 0.4
+    for number in (7, 14):
+        early = [centred(snapshots_of(state, number), gaps.forgotten) for state in states]
+        assert gap_closed(*early) > 0.6
+
+
+def test_a_whole_user_is_the_twins_in_every_snapshot_and_threads_change_no_bit(medium):
+    from bench.runs.clock import using_threads
+
+    method = medium.make("replay")
+    request, state = Request(medium.train, medium.train.of_users([3, 9])), method.fit(medium.train)
+    results = []
+    for threads in (1, 2):
+        with using_threads(threads):
+            results.append(method.unlearn(state, request, request.retained()))
+    assert all(map(np.array_equal, *(one.arrays().values() for one in results)))
+    initial = medium.model.initial_users(np.array([3, 9]))
+    assert np.array_equal(results[0].vectors()[0][[3, 9]], initial)
+    for number in range(15):
+        stored = snapshots_of(results[0], number).vectors()[0][[3, 9]]
+        assert np.abs(stored - initial).max() <= results[0].snapshots[0].scales[number] / 2
+
+
+def test_it_conforms_at_a_width_that_needs_padding():
+    check_method("replay", model_options={"dim": 10, "negatives": 3})
+
+
+def test_ids_are_erased_only_where_draws_do_not_follow_rows():
+    data = {"synthetic": {"users": 100, "items": 150, "interactions": 2000}, "method": "replay"}
+    keyed = bench.fit("synthetic", draws="ids", **data)
+    user, other = keyed.data.user_ids[0], keyed.data.user_ids[1]
+    erased = keyed.unlearn(users=[user], erase_ids=True)
+    assert len(erased.fitted.arrays()["user.snapshots"]) == 99
+    later = (one.unlearn(users=[other]) for one in (erased, keyed.unlearn(users=[user])))
+    scores = [one.recommend(keyed.data.user_ids[5], k=150).set_index("item").score for one in later]
+    assert (scores[0] - scores[1]).abs().max() < 0.1
+    with pytest.raises(bench.Unsupported, match="draws=ids"):
+        bench.fit("synthetic", **data).unlearn(users=[user], erase_ids=True)
