@@ -30,7 +30,7 @@ class Row(NamedTuple):
     number: int
     is_user: bool
     partners: Ints
-    #: 1 for each partner.
+    #: 1 for each row of the other side that samples must not pair with this one.
     marks: Array
 
 
@@ -164,13 +164,22 @@ def _stride(key: np.uint64, count: int, size: int) -> tuple[np.uint64, np.uint64
 
 @inlined
 def pull_back(
-    change: Floats, sample: Sample, size: int, rate: float, fading: float, width: int
+    change: Floats, sample: Sample, size: int, rate: float, ridge: float, give: float, width: int
 ) -> None:
-    """Descend the change in the sample's loss, four triples a step, and fade by exp(−`fading`)."""
-    features, steps = sample.features, max(1, -(-size // 4))
-    keep = splat(np.exp(np.float32(-fading / steps)))
-    for at in range(size, 4 * steps):
+    """Descend the change in the sample's loss and in the regulariser, four triples a step.
+
+    The row's partners give way by `give` times the force on them. That weakens a triple by
+    1 + give · σ'(x) · ‖a‖², and the regulariser by 1 + give · Σ σ(−x)² / ridge.
+    """
+    features, steps, squares = sample.features, max(1, -(-size // 4)), splat(0)
+    for at in range(size, size + LANES):
         sample.weights[at] = sample.margins[at] = 0
+    for at in range(0, size, LANES):
+        force = simd.sigmoid_of_minus(load(sample.margins, at))
+        squares = fma(force * force, load(sample.weights, at), squares)
+    ridge = ridge * ridge / max(ridge + give * simd.total(squares), 1e-30)
+    keep = splat(np.exp(np.float32(-rate * ridge / steps)))
+    for at in range(size, 4 * steps):
         for k in range(0, width, LANES):
             store(features, at * width + k, splat(0))
     for step in range(steps):
@@ -185,7 +194,9 @@ def pull_back(
         margins = load(sample.margins, 4 * step)
         weights = load(sample.weights, 4 * step) * splat(rate)
         before = simd.sigmoid_of_minus(margins)
-        gains = before * (splat(1) - before) * weights * simd.totals(ww, xx, yy, zz)
+        bends = before * (splat(1) - before) * simd.totals(ww, xx, yy, zz)
+        weights = weights / fma(bends, splat(give), splat(1))
+        gains = bends * weights
         gain = lane(gains, 0) + lane(gains, 1) + lane(gains, 2) + lane(gains, 3)
         weights = weights / splat(max(np.float32(1), gain * np.float32(1 / _MOST_GAIN)))
         forces = (simd.sigmoid_of_minus(margins + simd.totals(w, x, y, z)) - before) * weights

@@ -4,8 +4,8 @@ Fit keeps snapshots of the tables. A request lists the triples that go or come, 
 rows a kick at its epoch's snapshot. For the rest of training, a row's retained triples and its
 regulariser pull the change back. Only the rows of the request's users and items move.
 
-The other rows would give way a little. Two factors below 1, on the pull of the triples and on
-that of the regulariser, stand for that.
+The row's partners would give way a little, the more so the fewer pairs they have. We do not move
+them, but weaken the pull by as much as they would (`curvature.pull_back`).
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -46,14 +46,11 @@ _ROWS_PER_THREAD = 16
 @dataclass(frozen=True)
 class ReplayOptions:
     snapshots: int = option(15, "copies of the tables, at one byte a value", at_least=2)
-    curvature: float = option(
-        0.85, "multiplies the pull of a row's retained triples", at_least=0, tune=Range(0.5, 1.1)
-    )
-    ridge: float = option(
-        0.75, "multiplies the pull of a row's regulariser", at_least=0, tune=Range(0.5, 1.1)
+    response: float = option(
+        1.9, "how far the rows that do not move would give way", at_least=0, tune=Range(0.5, 4)
     )
     samples: int = option(
-        1536, "retained triples that are sampled for a row", at_least=8, tune=(768, 1536, 6144)
+        2048, "retained triples that are sampled for a row", at_least=8, tune=(512, 2048, 8192)
     )
 
 
@@ -116,7 +113,7 @@ class Replay(Method[ReplayOptions]):
             tables.append(fitted.tables[side].with_rows(rows, values))
             snapshots.append(Snapshots(old.values.with_rows(rows, stored[side]), old.scales))
         edited = Replayable(tuple(tables), snapshots)
-        require_sound_edit(fitted, edited, request.pairs, f"Raise {self.name}.curvature.")
+        require_sound_edit(fitted, edited, request.pairs, f"Lower {self.name}.response.")
         reset = {"users_reset": len(idle[0])} if len(idle[0]) else {}
         return edited.noting(rows_moved=sum(map(len, touched)), **reset)
 
@@ -153,7 +150,7 @@ class Replay(Method[ReplayOptions]):
             kicks_of(steps.changes(request), users, items, train.n_users, train.n_items),
             Timeline.of(rates, snapshot_epochs(rates, options.snapshots)),
             draw_pool(graph, retained.item_starts, steps.negatives, key),
-            Settings(steps.reg, options.curvature, options.ridge, options.samples),
+            Settings(steps.reg, options.response, options.samples),
             key,
         )
         changes = np.zeros((len(task.rows), width_of(self.iterative.dim)), np.float32)

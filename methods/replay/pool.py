@@ -27,6 +27,9 @@ class Pool(NamedTuple):
     chances: Floats
     #: How often in an epoch an item that is free for everyone is drawn.
     draws: float
+    #: The negatives of a pair, and where each item's retained pairs start.
+    per_pair: int
+    item_starts: Ints
 
 
 @kernel
@@ -52,16 +55,37 @@ def draw_pool(graph: Graph, item_starts: Ints, negatives: int, key: np.uint64) -
         popularity = (item_starts[item + 1] - item_starts[item]) / n_pairs
         values[0, at] = chances[rows[0, at]] * n_pairs
         rows[2, at], values[1, at] = item, 2 / (1 / n_items + popularity)
-    return Pool(rows[0], rows[1], values[0], rows[2], values[1], degrees, chances, draws)
+    return Pool(
+        rows[0],
+        rows[1],
+        values[0],
+        rows[2],
+        values[1],
+        degrees,
+        chances,
+        draws,
+        negatives,
+        item_starts,
+    )
 
 
 @kernel
-def count_triples(is_user: bool, partners: Ints, n_items: int, pool: Pool, row: int) -> float:
+def count_triples(row: int, is_user: bool, partners: Ints, pool: Pool) -> float:
     """How many triples of an epoch a row is in. `partners` are its items, or its users."""
     if is_user:
-        return float(pool.chances[row] * (n_items - len(partners)) * len(partners))
+        return float(pool.per_pair * len(partners) * (pool.chances[row] > 0))
     count = pool.draws
     for user in partners:
         # The user's pair with the item has its negatives, and their other pairs cannot draw it.
-        count += pool.chances[user] * (n_items - 2 * pool.degrees[user])
+        count += pool.per_pair * (pool.chances[user] > 0) - pool.chances[user] * pool.degrees[user]
     return max(count, 0.0)
+
+
+@kernel
+def softness(is_user: bool, partners: Ints, pool: Pool, reg: float, floor: float) -> float:
+    """The mean over a row's partners of 1 / (their regulariser's pull + `floor`)."""
+    whole, starts = 0.0, pool.item_starts
+    for other in partners:
+        pairs = starts[other + 1] - starts[other] if is_user else pool.degrees[other]
+        whole += 1 / (reg * (pool.per_pair * pairs + pool.draws * is_user) + floor)
+    return whole / max(len(partners), 1)

@@ -8,23 +8,31 @@ from bench.core.arrays import Array, Floats, Ints
 from bench.kernels.compiling import inlined, kernel
 from bench.kernels.draws import mix
 from bench.kernels.graph import Graph, items_of, users_of
+from bench.models.steps import NEGATIVE, SIGN, USER
 
 from .curvature import Row, Sample, new_sample, pull_back, sample_for_item, sample_for_user
 from .kicks import Kicks, kick
-from .pool import Pool, count_triples
+from .pool import Pool, count_triples, softness
 from .snapshots import Snapshots, Timeline, correct
 
 #: The fewest and the most sampled triples of a row in one epoch.
 _FEWEST, _MOST = 8, 1024
 #: A sampling error fades about this much faster than the regulariser alone would make it.
-_FADING = 2.0
+_FADING = 1.5
 
 
 class Settings(NamedTuple):
     reg: float
-    curvature: float
-    ridge: float
+    response: float
     samples: int
+
+
+class _Pull(NamedTuple):
+    """What holds one row: its regulariser, how far its partners give way, and samples per epoch."""
+
+    ridge: float
+    give: float
+    counts: Ints
 
 
 class Task(NamedTuple):
@@ -47,24 +55,42 @@ def follow(task: Task, first: int, stride: int, changes: Floats, snapshots: Arra
     graph, width, settings = task.graph, changes.shape[1], task.settings
     marks = np.zeros(max(len(graph.user_starts), len(graph.item_starts)), np.uint8)
     sample, work = new_sample(_MOST, width), np.empty(3 * width, np.float32)
+    spans = task.timeline.spans
+    # Even without a regulariser a partner moves only so far, in about half of training's time.
+    floor = 2 / spans.sum()
     for at in range(first, len(task.rows), stride):
         number, is_user = task.rows[at], at < task.n_users
         partners = items_of(graph, number) if is_user else users_of(graph, number)
         if is_user and not len(partners):
             continue
-        triples = count_triples(is_user, partners, len(graph.item_starts) - 1, task.pool, number)
-        ridge = settings.ridge * settings.reg * triples
-        counts = _sample_sizes(task.timeline.spans, ridge, triples, settings.samples)
-        for partner in partners:
-            marks[partner] = 1
-        row, change, stored = Row(number, is_user, partners, marks), changes[at], snapshots[at]
+        triples = count_triples(number, is_user, partners, task.pool)
+        give = settings.response * softness(is_user, partners, task.pool, settings.reg, floor)
+        counts = _sample_sizes(spans, settings.reg * triples, triples, settings.samples)
+        row, pull = (
+            Row(number, is_user, partners, marks),
+            _Pull(settings.reg * triples, give, counts),
+        )
+        _mark(row, task.kicks, at, 1)
         # With the default width as a constant, the compiler unrolls every loop over a row.
         if width == 64:
-            _follow_row(task, at, row, ridge, counts, sample, work, change, stored, 64)
+            _follow_row(task, at, row, pull, sample, work, changes[at], snapshots[at], 64)
         else:
-            _follow_row(task, at, row, ridge, counts, sample, work, change, stored, width)
-        for partner in partners:
-            marks[partner] = 0
+            _follow_row(task, at, row, pull, sample, work, changes[at], snapshots[at], width)
+        _mark(row, task.kicks, at, 0)
+
+
+@inlined
+def _mark(row: Row, kicks: Kicks, at: int, value: int) -> None:
+    """Mark the partners, and the lost partners that meet the row in the triples that come.
+
+    Kicks cover those triples, so samples must leave them out.
+    """
+    triples = kicks.triples
+    for partner in row.partners:
+        row.marks[partner] = value
+    for triple in kicks.order[kicks.starts[at] : kicks.starts[at + 1]]:
+        if triples[triple, SIGN] > 0 and (row.is_user or triples[triple, NEGATIVE] == row.number):
+            row.marks[triples[triple, NEGATIVE if row.is_user else USER]] = value
 
 
 @inlined
@@ -72,8 +98,7 @@ def _follow_row(
     task: Task,
     at: int,
     row: Row,
-    ridge: float,
-    counts: Ints,
+    pull: _Pull,
     sample: Sample,
     work: Floats,
     change: Floats,
@@ -84,21 +109,21 @@ def _follow_row(
     _, _, graph, tables, kicks, timeline, pool, settings, key = task
     coming, stop = kicks.starts[at], kicks.starts[at + 1]
     scales = tables[0].scales if row.is_user else tables[1].scales
-    for epoch in range(len(counts)):
+    for epoch in range(len(pull.counts)):
         coming = kick(
             row, kicks, coming, stop, epoch, tables, timeline, settings.reg, change, work, width
         )
         for column in range(width):
             work[column] = change[column]
-        snapshot, span, count = timeline.nearest[epoch], timeline.spans[epoch], counts[epoch]
+        snapshot, count = timeline.nearest[epoch], pull.counts[epoch]
         bits = mix(mix(key, 2 * row.number + row.is_user), epoch)
         if row.is_user:
             size = sample_for_user(row, tables, snapshot, pool, bits, count, width, sample)
         else:
             size = sample_for_item(row, graph, tables, snapshot, pool, bits, count, width, sample)
-        pull_back(change, sample, size, span * settings.curvature, span * ridge, width)
+        pull_back(change, sample, size, timeline.spans[epoch], pull.ridge, pull.give, width)
         if timeline.taken[epoch]:
-            before = work if epoch + 1 < len(counts) else change
+            before = work if epoch + 1 < len(pull.counts) else change
             correct(stored, snapshot, scales[snapshot], before, change, bits, width)
 
 

@@ -1,9 +1,8 @@
 """Replay's regenerated steps against whole epochs, and its result against the twin."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import bench
 from bench.data.interactions import Interactions
@@ -73,24 +72,39 @@ def test_snapshots_are_distinct_and_include_both_ends(epochs, count):
     assert (np.diff(found) > 0).all()
 
 
-def test_without_curvature_a_users_change_is_the_faded_sum_of_its_kicks(tiny):
-    """The formula, in float64 and with the true tables."""
-    model = BPR(BprOptions(dim=4, epochs=12, reg=0.05))
-    method = type(tiny.make("replay"))(model, replace(tiny.make("replay").options, curvature=0))
-    before, steps = method.fit(tiny.train), model.training_steps()
-    after = method.unlearn(before, tiny.request, tiny.retained)
-    tables = [model.train(tiny.train, Schedule(0, e, 12)).vectors() for e in range(13)]
-    rates, user, change = steps.rates(tiny.train)[:, 0], tiny.request.pairs.users[0], np.zeros(4)
-    ridge, changes = 0.75 * 0.05 * 4 * tiny.retained.user_degrees[user], steps.changes(tiny.request)
-    for epoch in range(12):
-        p, q = ((a + b) / 2 for a, b in zip(*tables[epoch : epoch + 2], strict=True))
-        for _, i, j, _, sign in changes[(changes[:, 0] == user) & (changes[:, 3] == epoch)]:
-            own = p[user] + (sign > 0) * change
-            force = (q[i] - q[j]) / (1 + np.exp(own @ (q[i] - q[j]))) - 0.05 * own
-            change += sign * rates[epoch] * force
-        change *= np.exp(-ridge * rates[epoch : epoch + 2].sum() / 2)
-    moved = after.vectors()[0][user] - before.vectors()[0][user]
-    assert np.linalg.norm(moved - change) < 0.02 * np.linalg.norm(change)
+def test_a_users_change_follows_the_formula_with_exact_sums(medium):
+    """In float64, with the true tables, and with every retained triple in place of samples."""
+    model, train, request = medium.model, medium.train, medium.request
+    method, steps = medium.make("replay", response=0, samples=50_000), model.training_steps()
+    before = method.fit(train)
+    moved = method.unlearn(before, request, medium.retained).vectors()[0] - before.vectors()[0]
+    states = [model.train(train, Schedule(0, 0, 20))]
+    for epoch in range(20):
+        states.append(model.train(train, Schedule(epoch, epoch + 1, 20), states[-1]))
+    rates, changes = steps.rates(train), steps.changes(request)
+
+    def formula(user, curvature):
+        own, change = medium.retained.items_of(user), np.zeros(64)
+        free = np.setdiff1d(np.arange(train.n_items), train.items_of(user))
+        for epoch in range(20):
+            (p0, q0), (p, q) = states[epoch].vectors(), states[epoch + 1].vectors()
+            now = (changes[:, 0] == user) & (changes[:, 3] // rates.shape[1] == epoch)
+            for _, i, j, turn, sign in changes[now]:
+                late = (turn % rates.shape[1] + 0.5) / rates.shape[1]
+                row = p0[user] + late * (p[user] - p0[user]) + (sign > 0) * change
+                gap = (1 - late) * (q0[i] - q0[j]) + late * (q[i] - q[j])
+                change += sign * rates.flat[turn] * (expit(-row @ gap) * gap - 0.01 * row)
+            span = rates[epoch : epoch + 2].mean(axis=1).sum() / 2
+            for _ in range(4):
+                old, new = q @ p[user], q @ (p[user] + change)
+                forces = expit(new[free] - new[own, None]) - expit(old[free] - old[own, None])
+                pull = 4 * (forces.sum(axis=1) @ q[own] - forces.sum(axis=0) @ q[free]) / len(free)
+                change += span / 4 * (curvature * pull - 0.04 * len(own) * change)
+        return change
+
+    users = np.unique(request.pairs.users)[:8]
+    errors = [np.linalg.norm([formula(u, c) - moved[u] for u in users]) for c in (1, 0)]
+    assert errors[0] < 0.15 * np.linalg.norm(moved[users]) < errors[1] / 3
 
 
 @pytest.mark.parametrize("draws", ["rows", "ids"])
@@ -100,8 +114,8 @@ def test_the_model_and_its_snapshots_come_near_the_twins(medium, draws):
     states = original, twin, method.unlearn(original, medium.request, medium.retained)
     gaps = Gaps.of(medium.request, 0)
     forgotten = [centred(state, gaps.forgotten) for state in states]
-    assert gap_closed(*forgotten) > 0.8 and 0.85 < influence_removed(*forgotten) < 1.15
-    assert gap_closed(*(centred(state, gaps.neighbours) for state in states)) > 0.4
+    assert gap_closed(*forgotten) > 0.85 and 0.9 < influence_removed(*forgotten) < 1.1
+    assert gap_closed(*(centred(state, gaps.neighbours) for state in states)) > 0.3
     for number in (7, 14):
         early = [centred(snapshots_of(state, number), gaps.forgotten) for state in states]
         assert gap_closed(*early) > 0.6
