@@ -2,13 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
+from bench.core.arrays import Floats, prefixed
 from bench.core.options import Range, option
+from bench.data.interactions import Interactions
+from bench.models.fitted import Fitted, require_finite
+from bench.models.lightgcn import training
+from bench.models.lightgcn.objective import LightGCNObjective
+from bench.models.lightgcn.propagation import Propagation
+from bench.models.model import Schedule
+from bench.models.objective import Objective
 from bench.models.pytorch.graph import Graph
 from bench.models.pytorch.model import TorchModel, TorchOptions
+from bench.models.pytorch.sampling import batches_on_host, trained_negatives
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,11 @@ class LightGCNOptions(TorchOptions):
 
 
 class LightGCN(TorchModel[LightGCNOptions]):
-    """LightGCN: vectors averaged over rounds of graph propagation, with the BPR loss (PyTorch)."""
+    """LightGCN: vectors averaged over rounds of graph propagation, with the BPR loss.
+
+    On a CPU it runs as compiled code, with the same draws. PyTorch serves the other devices, and
+    any subclass that replaces a part of the model.
+    """
 
     name = "lightgcn"
     label = "LightGCN"
@@ -45,3 +59,36 @@ class LightGCN(TorchModel[LightGCNOptions]):
             total = total + layer
         mean = total / (self.options.layers + 1)
         return mean[: len(users)], mean[len(users) :]
+
+    @property
+    def compiled(self) -> bool:
+        """Whether the compiled path applies."""
+        parts = ("weights", "encode", "score", "loss")
+        plain = all(getattr(type(self), part) is getattr(LightGCN, part) for part in parts)
+        return plain and self.device == "cpu"
+
+    def objective(self, data: Interactions) -> Objective:
+        if not self.compiled:
+            return super().objective(data)
+        options, replay = self.options, partial(trained_negatives, self)
+        return LightGCNObjective(data, self.dim, options.layers, options.reg, replay)
+
+    def with_parameters(self, theta: Floats, data: Interactions) -> Fitted:
+        if not self.compiled:
+            return super().with_parameters(theta, data)
+        theta = theta.astype("float32")
+        encoded = Propagation(data, self.options.layers, self.dim).of_flat(theta)
+        require_finite(self.name, encoded)
+        vectors, tables = (
+            dict(zip(("users", "items"), self.tables(flat, data), strict=True))
+            for flat in (encoded, theta)
+        )
+        return self.restore(vectors | prefixed("table", tables))
+
+    def _descend(self, values: Floats, data: Interactions, schedule: Schedule) -> Fitted:
+        if not self.compiled:
+            return super()._descend(values, data, schedule)
+        if len(data):
+            batches = partial(batches_on_host, self, data)
+            values = training.descend(self, values, data, schedule, batches)
+        return self.with_parameters(values, data)

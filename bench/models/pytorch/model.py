@@ -75,6 +75,9 @@ class TorchModel(Network[TorchOptionsT]):
             values, idle = self.parameters(start), np.flatnonzero(~self.catalogue(data))
             initial = self._initial_rows("items", self.subjects(data.item_ids, idle))
             self.tables(values, data)[1][idle] = initial
+        return self._descend(values, data, schedule)
+
+    def _descend(self, values: Floats, data: Interactions, schedule: Schedule) -> Fitted:
         with computing(), seeded(self.seed, "training", schedule.start):
             loss = Loss(self, data, self.torch_device)
             theta = upload(values, self.torch_device)

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from bench.core.arrays import Floats
 from bench.data.interactions import Interactions
 from bench.models.objective import Curvature, Objective, Terms
 from bench.models.pytorch.devices import computing, download, upload
 from bench.models.pytorch.loss import Loss
 from bench.models.pytorch.network import Network
-from bench.models.pytorch.sampling import Batch, negatives_key, sampler_of
+from bench.models.pytorch.sampling import Batch, trained_negatives
 
 
 class TorchObjective(Objective):
@@ -23,13 +21,7 @@ class TorchObjective(Objective):
         self._loss = Loss(model, data, self._device)
 
     def trained_terms(self, pairs: Interactions) -> Terms:
-        model, rows = self._model, (self.data, pairs.users, pairs.items)
-        draw = sampler_of(model).on_host
-        drawn = [
-            draw(*rows, model.options.negatives, negatives_key(model.seed, epoch))
-            for epoch in range(model.epochs)
-        ]
-        return Terms(pairs.users, pairs.items, np.concatenate(drawn, axis=1))
+        return Terms(pairs.users, pairs.items, trained_negatives(self._model, self.data, pairs))
 
     def gradient(self, theta: Floats, terms: Terms, label: float = 1.0) -> Floats:
         with computing():

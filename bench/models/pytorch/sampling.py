@@ -14,11 +14,12 @@ import torch
 from torch import Tensor
 
 from bench.core import hashing
+from bench.core.arrays import Ints
 from bench.data.interactions import Interactions
 from bench.kernels.keyed_negatives import RINGS, draw_keyed_negatives, ring_keys
 from bench.kernels.negatives import ATTEMPTS, draw_negatives
 from bench.kernels.ring import POINT_BITS
-from bench.models.model import Model
+from bench.models.model import IterativeModel, Model
 from bench.models.objective import Terms
 from bench.models.pytorch.devices import upload
 
@@ -54,6 +55,29 @@ def negatives_key(seed: int, epoch: int) -> np.uint64:
     return hashing.key(seed, "torch negatives", epoch)
 
 
+def batch_key(seed: int, epoch: int) -> np.uint64:
+    return hashing.key(seed, "torch batch", epoch)
+
+
+def trained_negatives(model: IterativeModel[Any], data: Interactions, pairs: Interactions) -> Ints:
+    """The negatives that training on `data` draws for `pairs`, in all epochs."""
+    draw, rows = sampler_of(model).on_host, (data, pairs.users, pairs.items)
+    keys = (negatives_key(model.seed, epoch) for epoch in range(model.epochs))
+    return np.concatenate([draw(*rows, model.options.negatives, key) for key in keys], axis=1)
+
+
+def batches_on_host(model: Model[Any], data: Interactions, epoch: int) -> Iterator[Terms]:
+    """The batches of `Sampler.epoch`, as NumPy arrays."""
+    options, rows = model.options, (data.users, data.items)
+    key = negatives_key(model.seed, epoch)
+    drawn = sampler_of(model).on_host(data, *rows, options.negatives, key)
+    subjects = map(model.subjects, (data.user_ids, data.item_ids), rows)
+    labels = hashing.integers(batch_key(model.seed, epoch), options.batches, *subjects)
+    ends = np.cumsum(np.bincount(labels, minlength=options.batches))
+    for at in np.split(np.argsort(labels.astype(np.uint16), kind="stable"), ends[:-1]):
+        yield Terms(data.users[at], data.items[at], drawn.take(at, axis=0))
+
+
 class Sampler:
     """Keeps the pairs on a device, and deals them into each epoch's batches."""
 
@@ -74,7 +98,7 @@ class Sampler:
             drawn = upload(on_host, self.device)
         else:
             drawn = self.negatives(negatives, purpose)
-        random_keys = _below(self._pair_bits(hashing.key(seed, "torch batch", epoch)), batches)
+        random_keys = _below(self._pair_bits(batch_key(seed, epoch)), batches)
         random_keys, order = torch.sort(random_keys.to(torch.int32), stable=True)
         for at in order.split(torch.bincount(random_keys, minlength=batches).tolist()):
             yield Batch.of(self.users[at], self.items[at], drawn.index_select(0, at))

@@ -1,0 +1,1 @@
+"""LightGCN's compiled path for the CPU. The model itself is in `bench.models.pytorch`."""
