@@ -29,6 +29,7 @@ from bench.data.request import Request
 from bench.models.fitted import Fitted
 from bench.models.given import given
 from bench.models.model import Model, declares
+from bench.runs.clock import within_quota
 from bench.runs.config import Config, flattened, settings_of
 from bench.runs.plan import require_runnable
 from bench.runs.scenario import Workbench
@@ -187,6 +188,7 @@ class Recommender:
         session = Histories.of_session(items, self.fitted.history)
         return [(None, items)], self.fitted.scores_given(session)
 
+    @within_quota()
     def _served(self, request: Request, erase_ids: bool) -> tuple[Fitted, Interactions]:
         method, fitted = self.method, self.fitted
         retained = request.retained() if len(request) else self.data
@@ -205,6 +207,7 @@ class Recommender:
         return scores
 
 
+@within_quota()
 def fit(
     data: Any,
     *,

@@ -19,6 +19,7 @@ from bench.data.interactions import Interactions
 from bench.models.fitted import Fitted
 from bench.models.given import given
 from bench.models.model import declares
+from bench.runs.clock import within_quota
 from bench.unlearning.method import Method
 
 #: The distance is taken over the scores of at most so many users, evenly spaced.
@@ -43,6 +44,7 @@ class Verification:
         return self.equal
 
 
+@within_quota()
 def verify(
     model: str | os.PathLike[str] | Recommender,
     log: Any,

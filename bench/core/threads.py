@@ -1,6 +1,10 @@
-"""How idle threads wait."""
+"""How idle threads wait, and what becomes of threads in a forked process."""
 
 import os
+import sys
+from contextlib import suppress
+
+_lost = False
 
 
 def shorten_spinning() -> None:
@@ -12,3 +16,21 @@ def shorten_spinning() -> None:
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "passive"
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
+def lost_in_fork() -> bool:
+    """Whether this process was forked from one that had started OpenMP's threads."""
+    return _lost
+
+
+def _after_fork() -> None:
+    global _lost
+    # Numba raises ValueError if its threads were never started.
+    with suppress(ValueError):
+        if (numba := sys.modules.get("numba")) and numba.threading_layer() == "omp":
+            _lost = True
+            numba.set_num_threads(1)  # PyTorch follows this number.
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

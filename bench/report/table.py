@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -235,7 +236,9 @@ def write_table(table: Table, stem: Path) -> list[Path]:
     paths = []
     for end, form in _FORMS.items():
         paths.append(stem.with_name(stem.name + end))
-        write_text(paths[-1], form(table))
+        text = form(table)
+        # Without a byte order mark, Excel reads Δ and ≈ in the local code page.
+        _write_beside(paths[-1], "\ufeff" * (end == ".csv" and not text.isascii()) + text)
     return paths
 
 
@@ -247,7 +250,17 @@ def write_csv(path: Path, rows: "pd.DataFrame | Sequence[Mapping[str, Any]]") ->
     else:
         header = [str(name) for name in rows.columns]
         values = rows.to_numpy(dtype=object, na_value=math.nan).tolist()
-    write_text(path, _csv(header, values))
+    _write_beside(path, _csv(header, values))
+
+
+def _write_beside(path: Path, text: str) -> None:
+    """Windows will not replace a file that a program has open, so the text then gets a new name."""
+    try:
+        write_text(path, text)
+    except PermissionError:
+        write_text(other := path.with_suffix(f".new{path.suffix}"), text)
+        why = f"{path} cannot be replaced, and may be open in a program such as Excel"
+        warnings.warn(f"{why}. Its new content is in {other.name}.", stacklevel=1)
 
 
 def _csv(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:

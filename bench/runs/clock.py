@@ -8,13 +8,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import bench
 from bench.core.memory import memory_limit as memory_limit
+from bench.core.threads import lost_in_fork
 
 T = TypeVar("T")
 
@@ -80,7 +81,7 @@ def using_threads(threads: int | None) -> Iterator[int]:
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
     from threadpoolctl import threadpool_limits
 
-    count = min(threads or cores(), numba.config.NUMBA_NUM_THREADS)
+    count = min(threads or cores(), 1 if lost_in_fork() else numba.config.NUMBA_NUM_THREADS)
     before = numba.get_num_threads()
     numba.set_num_threads(count)
     try:
@@ -88,6 +89,18 @@ def using_threads(threads: int | None) -> Iterator[int]:
             yield count
     finally:
         numba.set_num_threads(before)
+
+
+@contextmanager
+def within_quota() -> Iterator[None]:
+    """Keep the caller's number of threads, unless it is more than a container's quota allows."""
+    import numba
+
+    with using_threads(None) if numba.get_num_threads() > _cores_once() else nullcontext():
+        yield
+
+
+_cores_once = cache(cores)
 
 
 def reset_peak_memory() -> bool:

@@ -95,10 +95,7 @@ def each_shard(
     import numba
 
     threads = numba.get_num_threads()
-    # Numba's fallback layer must not be entered from two threads.
-    apart = (
-        model.concurrent and len(shards) > threads > 1 and numba.threading_layer() != "workqueue"
-    )
+    apart = model.concurrent and len(shards) > threads > 1
 
     def timed(shard: int) -> tuple[T, float]:
         start = time.perf_counter()
