@@ -109,3 +109,15 @@ def test_a_check_in_post_init_is_bad_input():
 
     with pytest.raises(bench.InputError, match=r"mine.*size must be even"):
         build(Options, {"size": 3}, "mine")
+
+
+def test_a_users_plugin_keeps_a_name_that_was_built_in_later(tmp_path):
+    class Mine(Registry().load("method", "finetune")):
+        name = "scrub"
+
+    (path := tmp_path / "mine.py").write_text(
+        "from bench.methods.finetune import Finetune\nclass Mine(Finetune):\n    name = 'gif'\n"
+    )
+    registry = Registry([path], [Mine])
+    assert registry.load("method", "scrub") is Mine and not registry.problems
+    assert registry.find("gif").origin == "mine.py"
