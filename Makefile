@@ -20,9 +20,10 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-gate: .venv/.core
-	$(call gate,synthetic)
-	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
+gate: dev
+	$(call gate,synthetic,gate,synthetic)
+	$(call gate,synthetic-more,gate_more,synthetic)
+	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k,gate,ml-100k),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
 
 # Once per release: what it stores and promises, for the tests of every later one.
 fixtures: dev
@@ -30,9 +31,10 @@ fixtures: dev
 
 dev: .venv/.dev
 
+# The baseline's name, the experiment and the data set.
 define gate
 rm -rf results/runs/gate-$(1)
-$(BIN)/python -m bench experiment=gate dataset=$(1) out=results/runs/gate-$(1) report=false
+$(BIN)/python -m bench experiment=$(2) dataset=$(3) out=results/runs/gate-$(1) report=false
 $(BIN)/python -m bench check results/runs/gate-$(1) --baseline results/baselines/$(1).json $(GATE)
 endef
 

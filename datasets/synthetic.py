@@ -47,9 +47,7 @@ class Synthetic(Dataset[SyntheticOptions]):
                 f"between {2 * size.users} and {most}; got {size.interactions}."
             )
         rows = np.arange(size.items)
-        category = hashing.integers(self._key("category"), size.categories, rows)
-        popularity = np.exp(1.4 * hashing.normal(self._key("popularity"), rows))
-        users, items = self._pairs(category, popularity)
+        (category, popularity), (users, items) = self._items(), self.pairs()
         ratings = (
             3.5
             + (0.2 * np.log(popularity) + 0.4 * hashing.normal(self._key("quality"), rows))[items]
@@ -77,11 +75,20 @@ class Synthetic(Dataset[SyntheticOptions]):
     def _key(self, *purpose: str | int) -> np.uint64:
         return hashing.key("synthetic", self.options.seed, *purpose)
 
-    def _pairs(self, category: Ints, popularity: Floats) -> tuple[Ints, Ints]:
-        """Pick in rounds until the users have their share: a repeated pick counts once."""
-        size = self.options
-        everyone = np.arange(size.users)
-        activity = np.exp(0.9 * hashing.normal(self._key("activity"), everyone))
+    def _items(self) -> tuple[Ints, Floats]:
+        """Each item's category and popularity."""
+        rows = np.arange(self.options.items)
+        category = hashing.integers(self._key("category"), self.options.categories, rows)
+        return category, np.exp(1.4 * hashing.normal(self._key("popularity"), rows))
+
+    def pairs(self, cohort: int = 0) -> tuple[Ints, Ints]:
+        """The pairs' users and items. Each `cohort` is another set of users, with the same items.
+
+        Users pick in rounds until they have their share: a repeated pick counts once.
+        """
+        size, (category, popularity) = self.options, self._items()
+        everyone, first = np.arange(size.users), cohort * size.users
+        activity = np.exp(0.9 * hashing.normal(self._key("activity"), first + everyone))
         least = max(2, size.interactions // size.users // 6)
         spare = size.interactions - least * size.users
         degrees = np.minimum(least + np.rint(spare * activity / activity.sum()), size.items // 2)
@@ -89,13 +96,13 @@ class Synthetic(Dataset[SyntheticOptions]):
         line = np.argsort(category, kind="stable")
         ends = np.cumsum(popularity[line]) / popularity.sum()
         bounds = np.append(0, ends)[np.searchsorted(category[line], np.arange(size.categories + 1))]
-        tastes = hashing.uniform(self._key("taste"), everyone[:, None], np.arange(3))
+        tastes = hashing.uniform(self._key("taste"), first + everyone[:, None], np.arange(3))
         home = np.minimum(np.searchsorted(bounds, tastes, "right"), size.categories) - 1
         codes = np.empty(0, np.int64)
         for turn in range(_ROUNDS):
             missing = degrees - np.bincount(codes // size.items, minlength=size.users)
             users = np.repeat(everyone, missing.astype(np.int64))
-            picks = np.arange(len(users))
+            picks = np.arange(len(users)) + 2 * cohort * size.interactions
             taste = (3 * hashing.uniform(self._key("which", turn), picks) ** 1.5).astype(np.int64)
             low = bounds[home[users, taste]]
             width = bounds[home[users, taste] + 1] - low

@@ -53,6 +53,9 @@ class UbprOptions(EditOptions):
     negatives: int = option(64, "resampled negatives per pair in g", at_least=1)
     batch_pairs: int | None = option(None, "re-linearise after so many pairs", at_least=1)
     retries: int = option(8, "times that a step which fails is redone with 10λ", at_least=0)
+    damping_pairs: int | None = option(
+        None, "the size of data that λ suits; on N pairs it is then scaled by this / N", at_least=1
+    )
 
 
 class UBPR(EditingMethod[UbprOptions]):
@@ -108,7 +111,7 @@ class UBPR(EditingMethod[UbprOptions]):
             options.gauss_newton,
             options.chunk_pairs,
         )
-        damping = options.damping * len(objective.data)
+        damping = options.damping * (options.damping_pairs or len(objective.data))
         if options.solver == "diagonal":
             return gradient / (self._hutchinson(hessian) + damping), {"stopped": "diagonal"}
         if options.preconditioner == "none":

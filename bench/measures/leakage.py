@@ -59,7 +59,8 @@ def deletion_recall(request: Request, before: Fitted, after: Fitted) -> float:
     If whole users go, users are taken instead, by the mean square change of their pairs' scores.
     """
     train = request.train
-    fall = centred(before, train) - centred(after, train)
+    fall = centred(before, train)
+    fall -= centred(after, train)
     if len(request.emptied_users) == np.count_nonzero(request.pairs.user_degrees):
         active = train.user_degrees > 0
         moved = (

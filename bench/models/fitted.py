@@ -15,6 +15,8 @@ from bench.data.histories import Histories, HistoryKind
 
 #: The most scores held at once.
 SCORES_PER_CHUNK = 1 << 21
+#: More pairs than this are scored by compiled code.
+_MANY_PAIRS = 50_000
 
 
 class Fitted(ABC):
@@ -83,8 +85,9 @@ class Fitted(ABC):
 
     def centred_scores(self, users: Ints, items: Ints) -> Floats:
         """Each pair's score less the mean score over the catalogue that goes with it."""
-        distinct, row = np.unique(users, return_inverse=True)
-        return self.pair_scores(users, items) - self.mean_scores(distinct)[row]
+        means, distinct = np.zeros(self.shape[0]), np.flatnonzero(np.bincount(users))
+        means[distinct] = self.mean_scores(distinct)
+        return self.pair_scores(users, items) - means[users]
 
     def rival_scores(self, users: Ints, items: Ints) -> Floats:
         """Scores of the shape of `items`, (pairs, 1 + k): each pair's item, then its rivals."""
@@ -144,6 +147,11 @@ class Factors(Fitted):
 
     def pair_scores(self, users: Ints, items: Ints) -> Floats:
         p, q = self.vectors()
+        if len(users) > _MANY_PAIRS and p.dtype == q.dtype == np.float32:
+            from bench.kernels.dots import pair_dots
+
+            _ = p[[users.min(), users.max()]], q[[items.min(), items.max()]]  # Checks the bounds.
+            return pair_dots(p, q, users, items)
         result = np.empty(len(users))
         step = max(1, SCORES_PER_CHUNK // max(1, p.shape[1]))
         for start in range(0, len(users), step):

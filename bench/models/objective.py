@@ -59,6 +59,9 @@ class Objective(ABC):
     #: Set to its L2 weight by a model whose loss is exactly BPR on dot products of its two
     #: tables. A method with kernels of its own for that loss asks for it.
     triple_reg: float | None = None
+    #: Set by a model with that loss on vectors that are linear in its tables: its L2 weight on the
+    #: tables, and the share that a row of a table has in its own vector.
+    linear_encoder: tuple[float, float] | None = None
 
     def __init__(self, data: Interactions) -> None:
         self.data = data

@@ -8,7 +8,9 @@ import numpy as np
 
 from bench.core import hashing
 from bench.core.arrays import Arrays
+from bench.core.options import NoOptions
 from bench.data.interactions import Interactions
+from bench.data.request import Request
 from bench.measures import lira
 from bench.measures.family import AuditScores
 from bench.measures.gaps import centred
@@ -27,6 +29,17 @@ SIDES: tuple[Side, ...] = ("inside", "outside")
 def with_seed(method: Method[Any], seed: int) -> Method[Any]:
     """The same method and model, with other random draws."""
     return type(method)(method.model.reseeded(seed), method.options)
+
+
+def for_scores(method: Method[Any]) -> Method[Any]:
+    """A method whose fits score as this one's do, and are shared as widely as possible."""
+    # A subclass may fit in another way, so the declaration is not inherited.
+    return _Plain(method.model) if vars(type(method)).get("fit_keeps_scores") else method
+
+
+class _Plain(Method[NoOptions]):
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        return self.fit(retained)
 
 
 class AuditModels:
@@ -88,7 +101,10 @@ class AuditModels:
 
     def _seeded(self, side: Side, number: int) -> Method[Any]:
         first = hashing.other_seed(self._scenario.seed, "audit")
-        return with_seed(self._method, first + 2 * number + SIDES.index(side))
+        method = (
+            self._method if side == "inside" or _noisy(self._method) else for_scores(self._method)
+        )
+        return with_seed(method, first + 2 * number + SIDES.index(side))
 
     def _identity(self, side: Side, number: int) -> list[Any]:
         method = self._seeded(side, number)

@@ -12,7 +12,7 @@ from bench.measures.family import AuditScores, MeasuredRun, Timings
 from bench.models.fitted import Fitted
 from bench.models.given import given
 from bench.runs import clock
-from bench.runs.audit import AuditModels, with_seed
+from bench.runs.audit import AuditModels, for_scores, with_seed
 from bench.runs.plan import NO_TWIN
 from bench.runs.scenario import Scenario
 from bench.runs.serving import Serving
@@ -27,7 +27,7 @@ class RunInProgress(MeasuredRun):
         self, spec: RunSpec, scenario: Scenario, serving: Serving, unlearned: Fitted
     ) -> None:
         self._spec, self._scenario, self._serving = spec, scenario, serving
-        self._method, self._cache = serving.method, serving.cache
+        self._method, self._cache = for_scores(serving.method), serving.cache
         self.request, self.retained, self.test = scenario.request, scenario.retained, scenario.test
         self.selection, self.options = scenario.selection, scenario.options
         self.original, self.unlearned = map(self._given, (serving.original, unlearned))
@@ -62,7 +62,8 @@ class RunInProgress(MeasuredRun):
 
     def audit_scores(self) -> dict[str, AuditScores]:
         self._require_training()
-        return AuditModels(self._method, self._scenario, self._spec.requests, self._cache).scores()
+        method, requests = self._serving.method, self._spec.requests
+        return AuditModels(method, self._scenario, requests, self._cache).scores()
 
     def timings(self) -> Timings:
         return self._serving.timings()

@@ -24,10 +24,13 @@ def preset_path(method: str | None, model: str, dataset: str) -> Path:
 def tuned_options(method: str | None, model: str, dataset: str) -> dict[str, Any] | None:
     """The method's options, or without a method the model's own. None if there is no preset.
 
-    The current folder's preset comes before the shipped one.
+    The current folder's preset comes before the shipped one. Last comes a method's preset for any
+    data, `tuned/METHOD/MODEL.yaml`.
     """
     path, section = preset_path(method, model, dataset), method or model
-    for file in (path, resources.files("bench.conf").joinpath(*path.parts)):
+    paths = [path, path.with_stem(canonical(model))] if method else [path]
+    shipped = resources.files("bench.conf")
+    for file in (file for one in paths for file in (one, shipped.joinpath(*one.parts))):
         if file.is_file():
             try:
                 return dict(_parsed(file.read_bytes())[section])

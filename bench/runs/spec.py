@@ -18,8 +18,8 @@ _ADDED_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "file": {"ordered": False, "where": [], "sequences": None},
     "synthetic": {"ordered": False},
-    "ubpr": {"retries": 8},
-    "ubpr_paper": {"retries": 0},
+    "ubpr": {"retries": 8, "damping_pairs": None},
+    "ubpr_paper": {"retries": 0, "damping_pairs": None},
     "svd": {"unrated": "mean"},
 }
 

@@ -81,6 +81,9 @@ def repeatable(subject: Subject) -> None:
     """The same seed gives the same bits."""
     again = subject.new().fit(subject.train)
     require_same(again, subject.fitted, "two fits differ")
+    if (method := subject.new()).fit_keeps_scores:
+        same = np.array_equal(all_scores(again), all_scores(method.model.fit(subject.train)))
+        require(same, "fit_keeps_scores is set, but the model's own fit scores differently")
     second = subject.unlearn(again, subject.requests["some pairs"])
     require_same(second, subject.unlearned["some pairs"], "serving one request twice differs")
 

@@ -47,6 +47,9 @@ class Method(Plugin[OptionsT], ABC):
     #: The options that a method's own `fit` reads, or None for all. Runs that differ only in the
     #: others share their fits.
     fit_options: ClassVar[tuple[str, ...] | None] = None
+    #: Set where `fit` gives the model's own scores, and only keeps more beside them. The model's
+    #: cached fits then serve as the twin and as the audit's retrained models.
+    fit_keeps_scores: ClassVar[bool] = False
 
     def __init__(self, model: Model[Any], options: OptionsT | None = None) -> None:
         super().__init__(options)

@@ -26,6 +26,7 @@ class Decremental(Method[NoOptions]):
     look = Look("#225555", "$D$", "||..")
     remark = "it equals Retrain bit for bit on item-kNN, and up to rounding on EASE"
     supports_id_draws = True
+    fit_keeps_scores = True
 
     @property
     def exact(self) -> bool:  # type: ignore[override]

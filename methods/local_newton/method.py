@@ -9,6 +9,9 @@ and B the row's own Gauss-Newton block on the retained data, each row moves by
 The damping stands for training having stopped after finitely many steps, and the gain for the
 other rows giving way. A row that moves far is re-linearised. dense.py treats the user who has
 most of the catalogue.
+
+On LightGCN the step is taken on the scored vectors. A row of a table has a share s in its own
+vector, so it moves by the step over s, and its L2 weight acts on that vector as reg / s².
 """
 
 from dataclasses import dataclass
@@ -81,13 +84,25 @@ class LocalNewton(EditingMethod[LocalNewtonOptions]):
             numba.get_num_threads(),
         )
         dim = users.base.shape[1]
+        if encoder := self.iterative.objective(request.train).linear_encoder:
+            theta = self.iterative.parameters(fitted)
+            moved = (forgotten.users, users, new_users), (forgotten.items, items, new_items)
+            for table, (rows, old, new) in zip(
+                self.iterative.tables(theta, retained), moved, strict=True
+            ):
+                table[rows] += (new[:, :dim] - old.take(rows)) / encoder[1]
+            edited = self.iterative.with_parameters(theta, retained)
+            return edited.noting(rows_moved=len(new_users) + len(new_items))
         return Patched(
             users.with_rows(forgotten.users, new_users[:, :dim]),
             items.with_rows(forgotten.items, new_items[:, :dim]),
         ).noting(rows_moved=len(new_users) + len(new_items))
 
     def _reg(self, train: Interactions) -> float:
-        reg = self.iterative.objective(train).triple_reg
+        objective = self.iterative.objective(train)
+        reg = objective.triple_reg
+        if objective.linear_encoder:
+            reg = objective.linear_encoder[0] / objective.linear_encoder[1] ** 2
         if reg is None:
             raise Unsupported(
                 f"{self.name} needs BPR's loss on dot products, not {self.model.name}"

@@ -61,6 +61,12 @@ class Replayable(Patched):
         super().__init__(*tables)
         self.snapshots = snapshots[0], snapshots[1]
 
+    @property
+    def nbytes(self) -> int:
+        """As saved, without putting the snapshots together."""
+        tables = (*self.tables, *(one.values for one in self.snapshots))
+        return sum(t.base.nbytes for t in tables) + sum(s.scales.nbytes for s in self.snapshots)
+
     def arrays(self) -> Arrays:
         users, items = (one.arrays(side) for one, side in zip(self.snapshots, _SIDES, strict=True))
         return super().arrays() | users | items
@@ -75,6 +81,7 @@ class Replay(Method[ReplayOptions]):
     remark = "our own method"
     Options = ReplayOptions
     fit_options = ("snapshots",)
+    fit_keeps_scores = True
 
     def check(self, train: Interactions) -> None:
         self.iterative.training_steps()

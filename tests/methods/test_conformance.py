@@ -13,7 +13,9 @@ from bench.runs.plan import BASELINES
 from bench.testing import CHECKS, Subject, check_method
 from bench.unlearning.method import Method
 
-METHODS = [entry.name for entry in Registry().entries("method")]
+EVERY_METHOD = [entry.name for entry in Registry().entries("method")]
+#: Those that run on BPR, or bring their model.
+METHODS = [name for name in EVERY_METHOD if name != "decremental"]
 VARIANTS = [
     ("sisa", {"slices": 3, "shards": 4}),
     ("sisa", {"slices": 4, "unit": "interactions", "shards": 3}),
@@ -31,6 +33,8 @@ SHORT |= {"ultrare": {"shards": 2}, "ubpr_paper": {"iterations": 2}}
 
 @cache
 def subject(name):
+    if name in ("scrub", "fanchuan"):
+        pytest.importorskip("torch")
     return Subject(name)
 
 
@@ -48,15 +52,15 @@ def test_variants_conform(name, options):
 @pytest.mark.parametrize("model", ["wmf", "lightgcn"])
 @pytest.mark.parametrize("name", [name for name in METHODS if name != "svd_perturb"])
 def test_every_method_conforms_on_other_models(name, model):
-    if model == "lightgcn":
+    if model == "lightgcn" or name in ("scrub", "fanchuan"):
         pytest.importorskip("torch")
     settings = {
         "options": SHORT.get(name),
         "model": model,
         "model_options": {"dim": 8, "epochs": 2},
     }
-    if name == "local_newton":
-        with pytest.raises(Unsupported, match="BPR's loss"):
+    if name == "replay" or (name, model) == ("local_newton", "wmf"):
+        with pytest.raises(Unsupported, match=r"BPR's loss|regenerate its training steps"):
             check_method(name, **settings)
     else:
         check_method(name, **settings)
@@ -131,7 +135,9 @@ def test_defaults_are_what_tuning_chose(path):
 
 
 def test_the_gate_and_the_leaderboard_have_every_method():
-    gate = yaml.safe_load((CONF / "experiment/gate.yaml").read_text())["hydra"]["sweeper"]["params"]
-    board = yaml.safe_load((CONF / "study/leaderboard.yaml").read_text())["sweeps"]["users"]
+    files = (yaml.safe_load(path.read_text()) for path in CONF.glob("experiment/gate*.yaml"))
+    gate = {"method": ",".join(file["hydra"]["sweeper"]["params"]["method"] for file in files)}
+    sweeps = yaml.safe_load((CONF / "study/leaderboard.yaml").read_text())["sweeps"].values()
+    board = {"method": ",".join(keys["method"] for keys in sweeps)}
     for keys in (gate, board):
-        assert {*keys["method"].split(","), *BASELINES["full"]} == set(METHODS)
+        assert {*keys["method"].split(","), *BASELINES["full"]} == set(EVERY_METHOD)

@@ -11,6 +11,7 @@ from bench.kernels.sampling import sample_pairs
 from bench.methods.ifru import affected_nodes
 from bench.models.model import Schedule
 from bench.plugins.registry import Registry
+from bench.runs.presets import tuned_options
 
 EXACTLY = {"iterations": 200, "step": 1.0, "hessian_sample": 1.0, "gauss_newton": False}
 
@@ -197,3 +198,10 @@ def test_finetune_at_a_small_rate_follows_the_dense_gradient(tiny):
     wanted = -rate * 4 * tiny.dense(last_epoch)[0]
     step = tiny.step("finetune", epochs=1, rate=1.0)
     np.testing.assert_allclose(step, wanted, atol=0.02 * np.abs(wanted).max())
+
+
+def test_damping_that_follows_the_data_is_constant_on_the_summed_loss(tiny):
+    following = tiny.step("ubpr", damping=1e-6, damping_pairs=1000 * len(tiny.train))
+    np.testing.assert_allclose(following, tiny.step("ubpr", damping=1e-3), atol=1e-6)
+    assert tuned_options("ubpr", "bpr", "file") == {"damping_pairs": 1_000_000}
+    assert "damping_pairs" not in tuned_options("ubpr", "bpr", "ml-1m")

@@ -140,3 +140,21 @@ def test_it_comes_near_the_twin_on_jester(medium, real_data):
     case = SimpleNamespace(model=medium.model, fitted=medium.model.fit(train))
     state = medium.make("local_newton").unlearn(case.fitted, request, request.retained())
     assert closed(case, state, request) > 0.6
+
+
+def test_on_lightgcn_it_closes_far_more_of_the_gap_than_the_smaller_graph_alone(make_case):
+    pytest.importorskip("torch")
+    from bench.measures.gaps import centred, gap_closed
+    from bench.plugins.registry import Registry
+
+    case = make_case(
+        Registry().load("model", "lightgcn")(), (300, 400, 12_000), range(7, 11_000, 300)
+    )
+    states = case.fitted, case.model.fit(case.retained)
+    ends = [centred(state, case.request.pairs) for state in states]
+    graph_alone = case.model.with_parameters(case.theta, case.retained)
+    ours, least = (
+        gap_closed(*ends, centred(state, case.request.pairs))
+        for state in (case.unlearn("local_newton"), graph_alone)
+    )
+    assert ours > 0.45 > 2 * least

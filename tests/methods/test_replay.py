@@ -57,7 +57,9 @@ def snapshots_of(state, number, dim=64):
 def test_fit_is_the_models_own_and_snapshots_are_its_tables_at_their_epochs(medium):
     state = medium.make("replay").fit(medium.train)
     assert np.array_equal(medium.model.parameters(state), medium.theta)
-    assert state.nbytes < 4.8 * medium.fitted.nbytes
+    assert (
+        state.nbytes == sum(a.nbytes for a in state.arrays().values()) < 4.8 * medium.fitted.nbytes
+    )
     epochs = snapshot_epochs(medium.model.training_steps().rates(medium.train), 15)
     for number in (0, 6, 14):
         wanted = medium.model.train(medium.train, Schedule(0, epochs[number], 20)).vectors()

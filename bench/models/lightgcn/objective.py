@@ -29,6 +29,7 @@ class LightGCNObjective(Objective):
         super().__init__(data)
         self._dim, self._layers, self._reg = dim, layers, reg
         self._encoded = BprObjective(data, dim, 0.0, replay)
+        self.linear_encoder = reg, 1 / (layers + 1)
 
     def trained_terms(self, pairs: Interactions) -> Terms:
         return self._encoded.trained_terms(pairs)
