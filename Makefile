@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # `make gate GATE=--update` rewrites the baselines.
 GATE ?=
 
-.PHONY: demo test lint gate dev fixtures
+.PHONY: demo test lint gate docs dev fixtures
 
 demo: .venv/.core
 	@$(BIN)/python -m bench experiment=demo
@@ -24,6 +24,10 @@ gate: dev
 	$(call gate,synthetic,gate,synthetic)
 	$(call gate,synthetic-more,gate_more,synthetic)
 	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k,gate,ml-100k),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
+
+docs: dev
+	$(BIN)/mkdocs build --quiet
+	@echo "The manual is at site/index.html"
 
 # Once per release: what it stores and promises, for the tests of every later one.
 fixtures: dev

@@ -81,3 +81,13 @@ def test_links_lead_to_files(page):
     prose = BLOCK.sub("", page.read_text("utf-8"))
     targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_site_builds_with_working_links_and_pages_made_from_the_code(tmp_path):
+    pytest.importorskip("mkdocs")
+    pytest.importorskip("torch")
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "replay.samples=2048" in (tmp_path / "options.html").read_text("utf-8")
+    assert "skip_unknown" in (tmp_path / "api.html").read_text("utf-8")

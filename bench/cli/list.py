@@ -47,6 +47,11 @@ def main(argv: list[str]) -> int:
 
 
 def print_options(prefix: str, *kinds: type[Any]) -> None:
+    _print_rows(option_rows(prefix, *kinds))
+
+
+def option_rows(prefix: str, *kinds: type[Any]) -> list[tuple[str, str]]:
+    """Each option with its default, and its help."""
     rows = []
     for kind in kinds:
         for field in fields_of(kind):
@@ -56,7 +61,13 @@ def print_options(prefix: str, *kinds: type[Any]) -> None:
             made = field.default_factory
             default = field.default if made is dataclasses.MISSING else made()
             rows.append((f"{prefix}{field.name}={_written(default)}", doc))
-    _print_rows(rows)
+    return rows
+
+
+def measure_rows(registry: Registry) -> list[tuple[str, str]]:
+    """Each measure and its meaning, with one row for all values of K."""
+    declared = [one for family in registry.families() for one in family.measures]
+    return list({re.sub(r"@\d+", "@K", one.name): one.meaning for one in declared}.items())
 
 
 def compatibility_table(registry: Registry) -> str:
@@ -84,8 +95,7 @@ def _print_measures(registry: Registry) -> None:
     console.say("measures")
     rows = [(entry.name, _summary(entry)) for entry in registry.entries("measure")]
     try:
-        declared = [one for family in registry.families() for one in family.measures]
-        rows += {re.sub(r"@\d+", "@K", one.name): one.meaning for one in declared}.items()
+        rows += measure_rows(registry)
     except InputError as error:
         console.warn(str(error))
     _print_rows(rows)

@@ -1,0 +1,69 @@
+"""What MkDocs adds to these pages: the README, the results, and the pages made from the code."""
+
+import inspect
+import re
+from pathlib import Path
+from typing import Any
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
+
+import bench
+from bench.cli.list import measure_rows, option_rows
+from bench.measures.findings import MeasureOptions
+from bench.plugins.registry import KINDS, Registry
+from bench.report.table import Table, to_markdown
+from bench.runs.config import Choices, Settings
+
+_ROOT = Path(__file__).parent.parent
+_TITLES = ("Methods", "Models", "Data sets", "Splits", "Requests")
+
+
+def on_files(files: Files, config: MkDocsConfig) -> Files:
+    files.append(File.generated(config, "index.md", abs_src_path=str(_ROOT / "README.md")))
+    for summary in _ROOT.glob("results/*/summary.md"):
+        for path in (
+            summary,
+            *summary.parent.glob("figures/*.png"),
+            *summary.parent.glob("tables/*.md"),
+        ):
+            name = path.relative_to(_ROOT).as_posix()
+            files.append(File.generated(config, name, abs_src_path=str(path)))
+    return files
+
+
+def on_page_markdown(markdown: str, page: Page, **others: Any) -> str:
+    name = page.file.src_uri
+    if name == "index.md":
+        return markdown.replace("](docs/", "](")
+    markdown = markdown.replace("](../results/", "](results/")
+    # The other links that leave docs/ lead into the repository, which is not part of the site.
+    markdown = re.sub(r"\[([^]]+)\]\(\.\./[^)]*\)", r"\1", markdown)
+    return "\n\n".join([markdown, *{"options.md": _options, "api.md": _api}.get(name, list)()])
+
+
+def _options() -> list[str]:
+    registry, parts = Registry(), ["## Keys of a sweep", _table(option_rows("", Choices, Settings))]
+    for kind, title in zip(KINDS, _TITLES, strict=False):
+        parts.append(f"## {title}")
+        for entry in registry.entries(kind):
+            plugin = entry.load()
+            parts += [f"### {entry.name}", inspect.getdoc(plugin) or ""]
+            parts.append(_table(option_rows(f"{entry.name}.", plugin.Options)))
+    measures = _table(measure_rows(registry), "Column")
+    return [*parts, "## Measures", measures, _table(option_rows("measures.", MeasureOptions))]
+
+
+def _api() -> list[str]:
+    parts = []
+    for title, homes in (("Calls", "api."), ("For plugins", ("core", "data", "m", "unlearning"))):
+        names = (
+            name for home, own in bench._HOMES.items() if home.startswith(homes) for name in own
+        )
+        parts += [f"## {title}", *(f"::: bench.{name}" for name in names)]
+    return parts
+
+
+def _table(rows: list[tuple[str, str]], first: str = "Option and its default") -> str:
+    return to_markdown(Table("", [first, "Meaning"], [list(row) for row in rows])) if rows else ""

@@ -1,0 +1,33 @@
+# `make docs` builds the manual as a site in site/.
+site_name: rec-unlearn-bench
+theme: {name: readthedocs, highlightjs: false, navigation_depth: 2}
+use_directory_urls: false
+strict: true
+hooks: [docs/hooks.py]
+exclude_docs: "*.py"
+not_in_nav: /results/
+validation: {anchors: warn}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options: {show_root_heading: true, show_source: false, heading_level: 3, members_order: source}
+nav:
+  - Overview: index.md
+  - Walk-throughs: [compare.md, new-method.md, deleting.md]
+  - Background: [forgetting.md, audit.md, choosing.md, studies.md, speed.md]
+  - Methods and models: [methods.md, replay.md, svd-perturb.md, tuning.md, models.md, sequences.md]
+  - Data: [data.md, own-data.md]
+  - Reference:
+      - sweeps.md
+      - measures.md
+      - report.md
+      - tables.md
+      - gate.md
+      - guarantees.md
+      - python.md
+      - plugins.md
+      - options.md
+      - api.md
+      - architecture.md
