@@ -90,7 +90,13 @@ def lightgcn(split: Split, threads: int, seconds: float) -> Iterator[dict[str, A
     class Spread(torch.autograd.Function):
         """The matrix is symmetric, which spares the backward pass a transpose."""
 
-        forward = backward = staticmethod(lambda context, rows: adjacency @ rows)
+        @staticmethod
+        def forward(context: Any, rows: Any) -> Any:
+            return adjacency @ rows
+
+        @staticmethod
+        def backward(context: Any, *gradients: Any) -> Any:
+            return adjacency @ gradients[0]
 
     table = torch.nn.Parameter(0.1 * torch.randn(graph.shape[0], 64))
     adam, rng = torch.optim.Adam([table], 1e-3), np.random.default_rng(0)
@@ -98,7 +104,7 @@ def lightgcn(split: Split, threads: int, seconds: float) -> Iterator[dict[str, A
     def encoded() -> Any:
         layers = [table]
         for _ in range(3):
-            layers.append(Spread.apply(layers[-1]))
+            layers.append(Spread.apply(layers[-1]))  # type: ignore[no-untyped-call]
         return sum(layers) / 4
 
     def step() -> None:

@@ -30,7 +30,7 @@ class CEU(EditingMethod[CeuOptions]):
 
     name = "ceu"
     label = "CEU"
-    look = Look("#004488", "8", "--..", ":")
+    look = Look("#004488", "8", "--oo", ":")
     Options = CeuOptions
     fit_options = ("noise",)
     step_advice = "Raise {name}.damping."

@@ -4,12 +4,17 @@ The paper's certificate needs a convex loss, which no model here has, so we clai
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bench import Fitted, Interactions, Look, Range, Request, option
-from bench.methods.gif import GIF, GifOptions
 from bench.unlearning.noise import name_of, standard_normal
+
+if TYPE_CHECKING:
+    from .gif import GIF, GifOptions
+else:  # By its full name, so that a copy of this file works anywhere.
+    from bench.methods.gif import GIF, GifOptions
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class IDEA(GIF[IdeaOptions]):
 
     name = "idea"
     label = "IDEA"
-    look = Look("#6699CC", "H", "**", "-.")
+    look = Look("#6699CC", "H", "oo||", "-.")
     Options = IdeaOptions
     step_advice = "Raise {name}.scale or lower {name}.noise."
 

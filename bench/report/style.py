@@ -53,7 +53,7 @@ _PAPER: dict[str, Any] = {
 
 # For methods that declare no look. The colours are from Paul Tol's colour-blind-safe sets.
 _PLUGIN_COLOURS = ("#EE3377", "#4477AA", "#CC3311", "#33BBEE", "#AA3377", "#997700", "#004488")
-_PLUGIN_MARKERS = ("d", "H", r"$\clubsuit$", r"$\spadesuit$", r"$\maltese$")
+_PLUGIN_MARKERS = (r"$\heartsuit$", r"$\bowtie$", r"$\clubsuit$", r"$\spadesuit$", r"$\maltese$")
 _PLUGIN_HATCHES = ("**", "OO", "//..", "\\\\..", "--..", "||oo", "//--")
 _FILLS = ("full", "none", "left", "bottom", "right", "top")
 

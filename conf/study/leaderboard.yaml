@@ -2,19 +2,18 @@
 sweeps:
   interactions:
     <<: &every
-      method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,finetune,neggrad,local_newton,svd_perturb,demote
+      method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,gif,ceu,idea,finetune,neggrad,kookmin,fanchuan,seif,scrub,local_newton,replay,svd_perturb,demote
       audit: lira
       tuned: true
     dataset: ml-1m
     forget_ratio: 0.0002
-  # Whether the best approximate method can be told from retraining, given more models.
+  # Whether the best approximate methods can be told from retraining, given more models.
   more_models:
-    method: local_newton
+    method: local_newton,replay
     audit: lira
-    tuned: true,false
-    dataset: ml-1m
+    dataset: ml-1m,gowalla
     forget_ratio: 0.0002
-    measures.models: 64
+    measures.models: 32
   small:
     <<: *every
     dataset: ml-100k
@@ -30,6 +29,16 @@ sweeps:
     dataset: ml-100k
     forget: poison
     forget_ratio: 0.012
+  ease:
+    method: decremental,sisa
+    model: ease
+    audit: lira
+    tuned: true
+    dataset: ml-1m
+    forget: interactions,users,poison
+    forget_ratio: 0.0002
+    # EASE draws nothing at random, so more models would all be the same.
+    measures.models: 4
 
 quick:
   interactions: &few {dataset: ml-100k, measures.models: 4}
@@ -37,6 +46,7 @@ quick:
   small: *few
   users: *few
   poison: *few
+  ease: {dataset: ml-100k, forget_ratio: 0.002}
 
 figures:
   interactions: [tradeoff*_bpr_*, audit_roc_bpr*]

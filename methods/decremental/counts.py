@@ -124,9 +124,9 @@ def _repair(
     for number, item in enumerate(touched):
         numbers[item] = number
     for hand in prange(HANDS):
-        _remake_touched(np.int64(hand), tally, touched, degrees, shrink, cosines, lists)
+        _remake_touched(int(np.int64(hand)), tally, touched, degrees, shrink, cosines, lists)
     for hand in prange(HANDS):
-        _mend_others(np.int64(hand), tally, touched, numbers, degrees, shrink, cosines, lists)
+        _mend_others(int(np.int64(hand)), tally, touched, numbers, degrees, shrink, cosines, lists)
 
 
 @kernel
@@ -198,7 +198,7 @@ def _take_in(own: Ints, item: int, touched: Ints, numbers: Ints, cosines: Ints) 
         if key:
             size = _insert(own, size, key)
     for number, other in enumerate(touched):
-        key = np.int64(cosines[number, item]) << 32 | row_of(np.int64(other))
+        key = np.int64(cosines[number, item]) << 32 | row_of(int(other))
         if key > max(own[-1], 1 << 32):
             size = _insert(own, size, key)
     return int(own[-1])

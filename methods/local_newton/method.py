@@ -17,8 +17,10 @@ vector, so it moves by the step over s, and its L2 weight acts on that vector as
 from dataclasses import dataclass
 
 import numba
+import numpy as np
 
 from bench import hashing
+from bench.core.arrays import Floats
 from bench.core.errors import Unsupported
 from bench.core.options import Range, option
 from bench.data.interactions import Interactions
@@ -30,7 +32,7 @@ from bench.unlearning.look import Look
 from bench.unlearning.method import EditingMethod, EditOptions
 
 from .rows import Forgotten, draw_pool, move_rows
-from .step import Side
+from .step import FAR, Side
 
 
 @dataclass(frozen=True)
@@ -84,19 +86,39 @@ class LocalNewton(EditingMethod[LocalNewtonOptions]):
             numba.get_num_threads(),
         )
         dim = users.base.shape[1]
+        new, notes = (
+            (new_users[:, :dim], new_items[:, :dim]),
+            {"rows_moved": len(new_users) + len(new_items)},
+        )
         if encoder := self.iterative.objective(request.train).linear_encoder:
-            theta = self.iterative.parameters(fitted)
-            moved = (forgotten.users, users, new_users), (forgotten.items, items, new_items)
-            for table, (rows, old, new) in zip(
-                self.iterative.tables(theta, retained), moved, strict=True
-            ):
-                table[rows] += (new[:, :dim] - old.take(rows)) / encoder[1]
-            edited = self.iterative.with_parameters(theta, retained)
-            return edited.noting(rows_moved=len(new_users) + len(new_items))
-        return Patched(
-            users.with_rows(forgotten.users, new_users[:, :dim]),
-            items.with_rows(forgotten.items, new_items[:, :dim]),
-        ).noting(rows_moved=len(new_users) + len(new_items))
+            return self._encoded(fitted, request, retained, new, encoder[1]).noting(**notes)
+        tables = users.with_rows(forgotten.users, new[0]), items.with_rows(forgotten.items, new[1])
+        return Patched(*tables).noting(**notes)
+
+    def _encoded(
+        self,
+        fitted: Fitted,
+        request: Request,
+        retained: Interactions,
+        vectors: tuple[Floats, Floats],
+        share: float,
+    ) -> Fitted:
+        """Move the tables of a linear encoder so that the touched rows get these `vectors`."""
+        model, pairs, train = self.iterative, request.pairs, request.train
+        theta, smaller = model.parameters(fitted), None
+        sides = (pairs.users, train.user_degrees), (pairs.items, train.item_degrees)
+        steps = []
+        for side, (touched, degrees) in enumerate(sides):
+            rows, lost = np.unique(touched, return_counts=True)
+            now = fitted.vectors()[side][rows]
+            # The smaller graph alone moves a row far if it loses many edges, and that counts.
+            if (far := lost >= FAR * degrees[rows]).any():
+                smaller = smaller or model.with_parameters(theta, retained)
+                now[far] = smaller.vectors()[side][rows[far]]
+            steps.append((rows, (vectors[side] - now) / share))
+        for table, (rows, step) in zip(model.tables(theta, retained), steps, strict=True):
+            table[rows] += step
+        return model.with_parameters(theta, retained)
 
     def _reg(self, train: Interactions) -> float:
         objective = self.iterative.objective(train)

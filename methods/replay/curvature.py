@@ -142,7 +142,7 @@ def sample_for_item(
             rows[doubtful[number], 0],
             rows[doubtful[number], 1],
         )
-    find_pairs(graph, searches, np.int64(doubts))
+    find_pairs(graph, searches, int(np.int64(doubts)))
     for number in range(doubts):
         weights[doubtful[number]] *= np.float32(1 - searches[number, 2])
     return int(np.int64(size))

@@ -28,7 +28,7 @@ VARIANTS = [
     ("svd_perturb", {"mode": "refine", "feedback": "explicit"}),
 ]
 SHORT = {"receraser": {"shards": 2, "epochs": 1, "batches": 2}, "sisa": {"shards": 2, "slices": 2}}
-SHORT |= {"ultrare": {"shards": 2}, "ubpr_paper": {"iterations": 2}}
+SHORT |= {"ultrare": {"shards": 2}, "ubpr_paper": {"iterations": 2}, "ceu": {"damping": 1e-3}}
 
 
 @cache
@@ -57,7 +57,7 @@ def test_every_method_conforms_on_other_models(name, model):
     settings = {
         "options": SHORT.get(name),
         "model": model,
-        "model_options": {"dim": 8, "epochs": 2},
+        "model_options": {"dim": 8, "epochs": 20 if name == "local_newton" else 2},
     }
     if name == "replay" or (name, model) == ("local_newton", "wmf"):
         with pytest.raises(Unsupported, match=r"BPR's loss|regenerate its training steps"):

@@ -71,7 +71,8 @@ class BPR(IterativeModel[BprOptions]):
     def rates(self, data: Interactions, schedule: Schedule, epoch: int) -> Floats:
         """The learning rate of each round of an epoch."""
         groups, first_rate = self.groups(data), self.options.learning_rate * schedule.rate
-        return first_rate * (1 - (epoch + (np.arange(groups) + 0.5) / groups) / schedule.total)
+        done: Floats = epoch + (np.arange(groups) + 0.5) / groups
+        return first_rate * (1 - done / schedule.total)
 
     def _train(
         self, data: Interactions, schedule: Schedule, start: Fitted | None, watch: Watcher

@@ -78,7 +78,7 @@ def _divide(inverse: Floats, divisors: Floats, used: Ints, weights: Floats) -> N
 def _mirror(matrix: Floats) -> None:
     """Copy the upper triangle into the lower."""
     for band in prange(-(-len(matrix) // _TILE)):
-        first = np.int64(band) * _TILE
+        first = int(np.int64(band)) * _TILE
         last = min(first + _TILE, len(matrix))
         for column in range(last):
             for row in range(max(first, column + 1), last):

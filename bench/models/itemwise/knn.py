@@ -84,7 +84,7 @@ def keep_best(keys: Ints, best: Ints) -> None:
 @threaded
 def _nearest(pairs: Pairs, degrees: Ints, shrink: float, lists: Ints) -> None:
     for hand in prange(HANDS):
-        _nearest_in_hand(np.int64(hand), pairs, degrees, shrink, lists)
+        _nearest_in_hand(int(np.int64(hand)), pairs, degrees, shrink, lists)
 
 
 @kernel

@@ -85,9 +85,11 @@ def _gradient(
     for hand in prange(hands):
         first = np.searchsorted(users, n_users * np.int64(hand) // hands)
         last = np.searchsorted(users, n_users * (np.int64(hand) + 1) // hands)
-        _to_users(rows, n_users, users, items, negatives, first, last, forces, result)
+        _to_users(rows, n_users, users, items, negatives, int(first), int(last), forces, result)
     for hand in prange(hands):
-        _to_items(rows, n_users, users, items, negatives, np.int64(hand), hands, forces, result)
+        _to_items(
+            rows, n_users, users, items, negatives, int(np.int64(hand)), hands, forces, result
+        )
 
 
 @kernel
@@ -120,7 +122,7 @@ def _to_users(
             j, pull = _offset(n_users, negatives[pair, slot], width), pull - forces[pair, slot]
             add_scaled(result, u, forces[pair, slot], rows, j, width)
         forces[pair, count] = pull
-        add_scaled(result, u, pull, rows, i, width)
+        add_scaled(result, u, float(pull), rows, i, width)
 
 
 @kernel
