@@ -70,6 +70,7 @@ class AuditModels:
 
         The key is None where the fit is cached, and equal where several runs share the fit.
         """
+        retained = self._scenario.retained
         for number in self._numbers if self._method.model.can_train else ():
             for side in SIDES:
                 if self._cache.holds(needed := self._identity(side, number)):
@@ -77,6 +78,8 @@ class AuditModels:
                 method, train = self._seeded(side, number), self._scenario.train
                 if side == "inside" and method.role not in ("twin", "reseed"):
                     needed = [fit_identity(method, train), train.digest]
+                elif _noisy(method):
+                    needed = [fit_identity(method, retained), retained.digest]
                 yield side, number, None if self._cache.holds(needed) else hashing.digest(needed)
 
     def _make(self, side: Side, method: Method[Any]) -> tuple[Arrays, dict[str, Any]]:
@@ -94,9 +97,13 @@ class AuditModels:
         return state
 
     def _retrained(self, method: Method[Any]) -> Fitted:
-        state = method.fit(self._scenario.retained)
-        for request, retained in self._scenario.queue(self._requests) if _noisy(method) else ():
-            state = method.add_noise(state, request, retained)
+        retained = self._scenario.retained
+        if not _noisy(method):
+            return method.fit(retained)
+        # Its scores depend on its options, and its fit may not, so the fit is kept too.
+        state = self._cache.fit(method, retained, retained).fitted
+        for request, left in self._scenario.queue(self._requests):
+            state = method.add_noise(state, request, left)
         return state
 
     def _seeded(self, side: Side, number: int) -> Method[Any]:

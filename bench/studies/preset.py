@@ -50,6 +50,9 @@ class Preset:
     published: dict[str, Any] = field(default_factory=dict)
     #: The plugin files that only this study needs, relative to this package.
     plugins: Sequence[str] = ()
+    #: For each sweep, the keywords of a call of `bench.table` and of `bench.plot`. Their files are
+    #: named `main`, and are kept like the report's.
+    main: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
 
     @classmethod
     def load(cls, name: str, quick: bool) -> "Preset":

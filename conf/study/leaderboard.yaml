@@ -48,12 +48,18 @@ quick:
   poison: *few
   ease: {dataset: ml-100k, forget_ratio: 0.002}
 
+main:
+  interactions: &main
+    table: {model: bpr, metrics: [lira_auc, ndcg@10, serve_seconds, deletion_recall]}
+    plot: {model: bpr, x: speedup, y: lira_auc}
+  small: *main
+
 figures:
-  interactions: [tradeoff*_bpr_*, audit_roc_bpr*]
-  small: [tradeoff*_bpr_*, audit_roc_bpr*]
+  interactions: [main*, audit_roc_bpr*]
+  small: [main*]
 tables:
-  interactions: [verdicts*_bpr_*]
+  interactions: [main*, verdicts*_bpr_*]
   more_models: [verdicts*]
-  small: [verdicts*_bpr_*]
+  small: [main*, verdicts*_bpr_*]
   users: [verdicts*_bpr_*, pnpr_ml*_bpr_*]
   poison: [verdicts*_bpr_*]
