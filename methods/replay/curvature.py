@@ -182,6 +182,7 @@ def pull_back(
     for at in range(size, 4 * steps):
         for k in range(0, width, LANES):
             store(features, at * width + k, splat(0))
+    withheld, length = splat(0), simd.dot(change, 0, change, 0, width)
     for step in range(steps):
         a = 4 * step * width
         b, c, d = a + width, a + 2 * width, a + 3 * width
@@ -198,8 +199,9 @@ def pull_back(
         weights = weights / fma(bends, splat(give), splat(1))
         gains = bends * weights
         gain = lane(gains, 0) + lane(gains, 1) + lane(gains, 2) + lane(gains, 3)
-        weights = weights / splat(max(np.float32(1), gain * np.float32(1 / _MOST_GAIN)))
-        forces = (simd.sigmoid_of_minus(margins + simd.totals(w, x, y, z)) - before) * weights
+        excess, shifts = max(np.float32(1), gain / np.float32(_MOST_GAIN)), simd.totals(w, x, y, z)
+        forces = (simd.sigmoid_of_minus(margins + shifts) - before) * (weights / splat(excess))
+        withheld = fma(forces * shifts, splat(excess - np.float32(1)), withheld)
         w, x = splat(lane(forces, 0)), splat(lane(forces, 1))
         y, z = splat(lane(forces, 2)), splat(lane(forces, 3))
         for k in range(0, width, LANES):
@@ -207,3 +209,6 @@ def pull_back(
                 w, load(features, a + k), fma(x, load(features, b + k), keep * load(change, k))
             )
             store(change, k, fma(y, load(features, c + k), fma(z, load(features, d + k), first)))
+    # Where a few triples stand for many, the pull that was withheld shortens the change as a whole.
+    work = lane(withheld, 0) + lane(withheld, 1) + lane(withheld, 2) + lane(withheld, 3)
+    simd.add_scaled(change, 0, 1 / (1 - work / max(length, 1e-30)) - 1, change, 0, width)

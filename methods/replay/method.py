@@ -47,7 +47,7 @@ _ROWS_PER_THREAD = 16
 class ReplayOptions:
     snapshots: int = option(15, "copies of the tables, at one byte a value", at_least=2)
     response: float = option(
-        1.9, "how far the rows that do not move would give way", at_least=0, tune=Range(0.5, 4)
+        2.0, "how far the rows that do not move would give way", at_least=0, tune=Range(0.5, 4)
     )
     samples: int = option(
         2048, "retained triples that are sampled for a row", at_least=8, tune=(512, 2048, 8192)

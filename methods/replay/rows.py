@@ -16,7 +16,7 @@ from .pool import Pool, count_triples, softness
 from .snapshots import Snapshots, Timeline, correct
 
 #: The fewest and the most sampled triples of a row in one epoch.
-_FEWEST, _MOST = 8, 1024
+_FEWEST, _MOST = 16, 1024
 #: A sampling error fades about this much faster than the regulariser alone would make it.
 _FADING = 1.5
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.core.arrays import Array, Arrays, Floats, Ints, prefixed, under
 from bench.kernels.compiling import inlined, prange, threaded
-from bench.kernels.simd import aligned, padded, prefetch, width_of
+from bench.kernels.simd import aligned, dot, padded, prefetch, width_of
 from bench.models.patched import PatchedTable
 
 #: The largest value of a snapshot is stored as this, which leaves room for later corrections.
@@ -151,13 +151,17 @@ def correct(
     key: np.uint64,
     width: int,
 ) -> None:
-    """Add the mean of two changes to one of a row's snapshots.
+    """Add to one of a row's snapshots the time average of a change that fades exponentially.
 
     Rounding is random, since rounding to the nearest would drop most of a small change.
     """
-    half, bits, most = np.float32(0.5 / scale), np.int32(key >> np.uint64(48)), np.float32(127)
+    left = dot(after, 0, before, 0, width) / max(dot(before, 0, before, 0, width), 1e-30)
+    left = min(max(left, 1e-4), 0.99)
+    early = -1 / np.log(left) - left / (1 - left)
+    first, second = np.float32(early / scale), np.float32((1 - early) / scale)
+    bits, most = np.int32(key >> np.uint64(48)), np.float32(127)
     for column in range(width):
         at = np.uint64(number * width + column)
         dither = np.float32(np.int32(bits + column * 40503 & 0xFFFF)) * np.float32(2**-16)
-        value = np.float32(stored[at]) + (before[column] + after[column]) * half + dither
+        value = np.float32(stored[at]) + before[column] * first + after[column] * second + dither
         stored[at] = np.int32(min(max(np.floor(value), -most), most))
