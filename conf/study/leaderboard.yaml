@@ -18,7 +18,6 @@ sweeps:
     <<: *every
     dataset: ml-100k
     forget_ratio: 0.001
-    measures.models: 32
   users:
     <<: *every
     dataset: ml-100k
@@ -35,8 +34,8 @@ sweeps:
     audit: lira
     tuned: true
     dataset: ml-1m
-    forget: interactions,users,poison
-    forget_ratio: 0.0002
+    forget: users
+    forget_ratio: 0.001
     # EASE draws nothing at random, so more models would all be the same.
     measures.models: 4
 
