@@ -1,7 +1,7 @@
 """EASE, item-kNN, SASRec and LightGCN beside their peers, in one run on a quiet machine.
 
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install "rectools[torch]" lenskit
-    python -m benchmarks.other_models /tmp/peers/bin/python
+    python -m venv peers && peers/bin/pip install "rectools[torch]" lenskit "pyarrow<21"
+    python -m benchmarks.other_models "$PWD/peers/bin/python"
 
 RecTools needs an older NumPy, so the peers run in an environment of their own, on our split.
 """

@@ -39,7 +39,7 @@ class Fanchuan(EditingMethod[FanchuanOptions]):
 
     name = "fanchuan"
     label = "Fanchuan"
-    look = Look("#997700", "4", "O", "-.")
+    look = Look("#997700", "$F$", "O", "-.")
     Options = FanchuanOptions
     step_advice = "Lower {name}.learning_rate."
 

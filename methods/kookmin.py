@@ -32,7 +32,7 @@ class Kookmin(EditingMethod[KookminOptions]):
 
     name = "kookmin"
     label = "Kookmin"
-    look = Look("#DDAA33", "2", "\\\\||", "--")
+    look = Look("#DDAA33", "$K$", "\\\\||", "--")
     Options = KookminOptions
     step_advice = "Lower {name}.learning_rate."
 

@@ -29,7 +29,7 @@ class Seif(EditingMethod[SeifOptions]):
 
     name = "seif"
     label = "Seif"
-    look = Look("#BB5566", "3", "//++", ":")
+    look = Look("#BB5566", "$Z$", "//++", ":")
     Options = SeifOptions
     step_advice = "Lower {name}.noise or {name}.learning_rate."
 

@@ -1,6 +1,7 @@
 """How a method appears in every figure."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 DASHES = ("-", "--", ":", "-.")
@@ -24,7 +25,7 @@ class Look:
         """Keywords for `Axes.plot` and `Axes.errorbar`."""
         return {
             "color": self.colour,
-            "marker": self.marker,
+            "marker": _outline(self.marker) if self.marker.startswith("$") else self.marker,
             "linestyle": self.dashes,
             "fillstyle": self.fill,
         }
@@ -42,3 +43,16 @@ class Look:
         MarkerStyle(self.marker)
         if self.dashes not in DASHES:
             raise ValueError(f"dashes must be one of {', '.join(DASHES)}")
+
+
+@cache
+def _outline(text: str) -> Any:
+    """A marker that is a letter, as a path.
+
+    Matplotlib would keep the letter's font open, and figures that are drawn in forked processes
+    would then read from that one file at the same time.
+    """
+    from matplotlib.markers import MarkerStyle
+
+    marker = MarkerStyle(text)
+    return marker.get_path().transformed(marker.get_transform())

@@ -50,7 +50,7 @@ quick:
 main:
   interactions: &main
     table: {model: bpr, metrics: [lira_auc, ndcg@10, serve_seconds, deletion_recall]}
-    plot: {model: bpr, x: speedup, y: lira_auc}
+    plot: {model: bpr, x: speedup, y: lira_auc, width: two-column}
   small: *main
 
 figures:

@@ -15,7 +15,7 @@ sweeps:
     <<: *once
     series:
       movielens: {model: "ease,neumf,item_knn", dataset: ml-1m}
-      gowalla: {model: "bpr,item_knn", dataset: gowalla}
+      gowalla: {model: "bpr,item_knn,lightgcn", dataset: gowalla}
 
 quick:
   sequences:
@@ -45,3 +45,5 @@ published:
     gowalla: {measure: recall@20, target: 0.15, value: 0.157, source: &bars the BARS leaderboard}
   bpr:
     gowalla: {measure: recall@20, target: 0.155, value: 0.1627, source: *bars}
+  lightgcn:
+    gowalla: {measure: recall@20, target: 0.18, value: 0.1824, seconds: 300, source: "its authors' PyTorch repository"}

@@ -137,3 +137,12 @@ def test_tsne_of_a_model_that_is_all_zeros():
     assert np.isfinite(
         joint_embedding({"before": zeros, "after": zeros, "forgotten": [True]})
     ).all()
+
+
+def test_a_letter_as_a_marker_is_a_path_so_that_forked_processes_share_no_font():
+    from matplotlib.path import Path
+
+    from bench import Look
+
+    letter = Look("black", "$R$").line()["marker"]
+    assert isinstance(letter, Path) and Look("black", "o").line()["marker"] == "o"
