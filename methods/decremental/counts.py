@@ -15,7 +15,7 @@ from bench.core.arrays import Array, Arrays, Ints, frozen
 from bench.data.compaction import renumbering
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.models.itemwise.counting import HANDS
-from bench.models.itemwise.knn import ItemKNN, keep_best, key_of, row_of, weights_of
+from bench.models.itemwise.knn import ROW_BITS, ItemKNN, keep_best, key_of, row_of, weights_of
 
 from .state import Updatable, changed_rows
 
@@ -95,7 +95,7 @@ class Counts(Updatable):
 
     def select_rows(self, kept: Compaction) -> Self:
         lists = self._lists[kept.items, : len(kept.items)]
-        rows = (~lists).astype(np.int64) & 0x7FFFFFFF
+        rows = ~lists & ROW_BITS
         numbers = renumbering(kept.items, self.shape[1])[np.where(lists > 0, rows, 0)]
         lists = np.where(lists > 0, lists + rows - numbers, 0)
         counts = self._applied[kept.items][:, kept.items]

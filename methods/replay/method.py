@@ -100,16 +100,11 @@ class Replay(Method[ReplayOptions]):
         assert isinstance(fitted, Replayable)
         if not len(request):
             return fitted
-        model, touched = (
-            self.iterative,
-            [np.unique(request.pairs.users), np.unique(request.pairs.items)],
-        )
+        model, pairs = self.iterative, request.pairs
+        touched = np.unique(pairs.users), np.unique(pairs.items)
         changes, stored = self._follow(fitted, request, *touched)
         # A user without pairs is never trained, and nor is such an item with draws on ids.
-        idle = (
-            request.emptied_users,
-            request.emptied_items if model.keyed_on_ids else touched[1][:0],
-        )
+        idle = request.emptied_users, request.emptied_items[: None if model.keyed_on_ids else 0]
         tables, snapshots = [], []
         for side, rows in enumerate(touched):
             values = fitted.tables[side].take(rows) + changes[side][:, : model.dim]
@@ -120,7 +115,7 @@ class Replay(Method[ReplayOptions]):
             tables.append(fitted.tables[side].with_rows(rows, values))
             snapshots.append(Snapshots(old.values.with_rows(rows, stored[side]), old.scales))
         edited = Replayable(tuple(tables), snapshots)
-        require_sound_edit(fitted, edited, request.pairs, f"Lower {self.name}.response.")
+        require_sound_edit(fitted, edited, pairs, f"Lower {self.name}.response.")
         reset = {"users_reset": len(idle[0])} if len(idle[0]) else {}
         return edited.noting(rows_moved=sum(map(len, touched)), **reset)
 

@@ -20,7 +20,7 @@ from bench.models.fitted import Fitted
 from bench.models.itemwise.counting import HANDS, Pairs, add_counts
 from bench.models.itemwise.weights import ItemToItemModel, ItemWeights
 
-_ROW = 0x7FFFFFFF
+ROW_BITS = 0x7FFFFFFF
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,18 @@ def weights_of(lists: Ints) -> Any:
     keys, size = lists[lists > 0], len(lists)
     cosines = (keys >> 32).astype(np.int32).view(np.float32)
     starts = np.append(0, np.cumsum(np.count_nonzero(lists, axis=1)))
-    return csc_array((cosines, (~keys & _ROW).astype(np.int32), starts), (size, size)).tocsr()
+    return csc_array((cosines, (~keys & ROW_BITS).astype(np.int32), starts), (size, size)).tocsr()
 
 
 @inlined
 def key_of(count: int, degree: int, other_degree: int, shrink: float, other: int) -> int:
     cosine = np.float32(count / (np.sqrt(degree * other_degree) + shrink))
-    return int(np.int64(cosine.view(np.int32)) << 32 | ~np.int64(other) & _ROW)
+    return int(np.int64(cosine.view(np.int32)) << 32 | ~np.int64(other) & ROW_BITS)
 
 
 @inlined
 def row_of(key: int) -> int:
-    return ~key & _ROW
+    return ~key & ROW_BITS
 
 
 @kernel
