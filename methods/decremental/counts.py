@@ -198,7 +198,7 @@ def _take_in(own: Ints, item: int, touched: Ints, numbers: Ints, cosines: Ints) 
         if key:
             size = _insert(own, size, key)
     for number, other in enumerate(touched):
-        key = np.int64(cosines[number, item]) << 32 | row_of(int(other))
+        key = int(np.int64(cosines[number, item])) << 32 | row_of(int(np.int64(other)))
         if key > max(own[-1], 1 << 32):
             size = _insert(own, size, key)
     return int(own[-1])
