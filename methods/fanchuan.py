@@ -1,4 +1,4 @@
-"""Fanchuan's entry to the NeurIPS 2023 unlearning competition (Triantafillou et al. 2024).
+"""Fanchuan's entry to the NeurIPS 2023 unlearning competition.
 
 One step pulls the softmax of F's scores towards the uniform distribution. In each round after it,
 a contrastive step moves F's representations against retained ones, and a repair pass follows.
@@ -22,7 +22,7 @@ from bench import (
 from bench.kernels.negatives import with_negatives
 from bench.unlearning.repair import Repair, RepairOptions
 
-#: The retained representations in a contrastive step, as in the entry's batches.
+#: The retained representations in a contrastive step.
 _CONTRASTED = 256
 
 

@@ -1,4 +1,4 @@
-"""Kookmin's entry to the NeurIPS 2023 unlearning competition (Triantafillou et al. 2024).
+"""Kookmin's entry to the NeurIPS 2023 unlearning competition.
 
 In each tensor, the entries whose mean gradients on F and on a retained sample differ least are
 drawn again. Repair passes follow, in which those entries learn ten times as fast.

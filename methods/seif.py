@@ -1,4 +1,4 @@
-"""Seif's entry to the NeurIPS 2023 unlearning competition (Triantafillou et al. 2024).
+"""Seif's entry to the NeurIPS 2023 unlearning competition.
 
 θ += noise · |θ| · N(0, 1). In the repair passes that follow, pairs on F's items weigh little, and
 a little more noise comes before the last pass.

@@ -1,4 +1,4 @@
-"""Item-kNN's counts of shared users, lowered, and its lists, repaired (Schelter et al. 2020, 2023).
+"""Item-kNN's counts of shared users, lowered, and its lists, repaired (Schelter et al.).
 
 Only the cosines of an item that lost pairs can change. Its own list is made again. Every other
 list takes in the new cosines, and is made again only if it was full and its last entry got worse.

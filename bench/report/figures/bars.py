@@ -69,7 +69,7 @@ def runtime(scene: Scene) -> Drawing | None:
         names = [label + " †" * (label in doubtful) for label in labels]
         _name_rows(panel, names, shown=panels.first_in_row(panel))
         panels.log_ticks(panel.xaxis)
-        panels.title(panel, panels.panel_name(group))
+        panels.title(panel, panels.panel_name(group), names)
     notes = " ".join(dict.fromkeys(f"† {note}" for found in doubts.values() for note in found))
     caption = f"Time to serve a request on {usual}, on a log scale: {scene.title}."
     caption += " Bars are medians over seeds, and whiskers the range."
@@ -94,7 +94,7 @@ def storage(scene: Scene) -> Drawing | None:
     panel.margins(x=0.3)
     panel.locator_params(axis="x", nbins=5)
     panel.set_xlabel("Stored (MB)")
-    panels.title(panel, panels.panel_name(group))
+    panels.title(panel, panels.panel_name(group), [series.label for series in bars])
     numbers = [panels.point(group, s, found, measure="stored_bytes") for s, found in bars.items()]
     caption = f"What must be kept to serve and to unlearn: {scene.title}. "
     caption += caveats.about_seeds(bars) + _pale(list(bars))

@@ -84,11 +84,13 @@ def wrapped(text: str, inches: float) -> str:
     return plain(textwrap.fill(text, letters, max_lines=4, placeholder="…"))
 
 
-def title(panel: Axes, text: str) -> None:
-    """Title a panel of a `grid`."""
+def title(panel: Axes, text: str, row_names: Sequence[str] = ()) -> None:
+    """Title a panel of a `grid`. `row_names` are the labels that take room to its left."""
     cell, figure = panel.get_subplotspec(), panel.get_figure(root=True)
     assert cell and figure
-    panel.set_title(wrapped(text, (figure.get_figwidth() - 0.4) / cell.get_gridspec().ncols), y=1)
+    margin = max(0.4, max(map(len, row_names), default=0) * _LETTER * current_style().size)
+    inches = (figure.get_figwidth() - margin) / cell.get_gridspec().ncols
+    panel.set_title(wrapped(text, max(inches, 1.0) if row_names else inches), y=1)
 
 
 def first_in_row(panel: Axes) -> bool:
