@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # `make gate GATE=--update` rewrites the baselines.
 GATE ?=
 
-.PHONY: demo test lint gate docs dev fixtures
+.PHONY: demo test lint gate gate-synthetic gate-more gate-ml-100k docs dev fixtures
 
 demo: .venv/.core
 	@$(BIN)/python -m bench experiment=demo
@@ -20,9 +20,15 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-gate: dev
+gate: gate-synthetic gate-more gate-ml-100k
+
+gate-synthetic: .venv/.core
 	$(call gate,synthetic,gate,synthetic)
+
+gate-more: dev
 	$(call gate,synthetic-more,gate_more,synthetic)
+
+gate-ml-100k: .venv/.core
 	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k,gate,ml-100k),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
 
 docs: dev

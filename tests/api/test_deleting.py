@@ -20,7 +20,8 @@ TINY = {"dim": 8, "epochs": 4}
 OPTIONS = {"bpr": TINY, "wmf": TINY, "svd": {"rank": 4}}
 #: Influence methods need a model near its optimum.
 CONVERGED = {"dim": 4, "epochs": 150, "reg": 0.1}
-METHODS = [entry.name for entry in Registry().entries("method")]
+#: Those that run on BPR, or bring their model.
+METHODS = [entry.name for entry in Registry().entries("method") if entry.name != "decremental"]
 OLD_FILES = Path(__file__).parent.parent / "releases" / "0.1.0" / "recommenders"
 
 
@@ -116,6 +117,8 @@ def test_a_deletion_follows_the_logs_filters(log, tmp_path):
 @pytest.mark.parametrize("draws", ["rows", "ids"])
 @pytest.mark.parametrize("method", METHODS)
 def test_no_id_is_left_and_further_requests_are_served(log, method, draws, tmp_path):
+    if (method, draws) == ("replay", "rows"):
+        pytest.skip("Replay refuses to erase ids with draws=rows, which its own tests cover")
     before = fitted(log, method, draws=draws, svd=OPTIONS["svd"], bpr=CONVERGED)
     request = {"users": "user-é03", "items": "item-005"}
     after, kept = before.unlearn(**request, erase_ids=True), before.unlearn(**request)

@@ -27,7 +27,8 @@ def raw(data):
 
 
 def all_scores(recommender):
-    return recommender.fitted.scores(np.arange(recommender.data.n_users))
+    state = bench.given(recommender.fitted, bench.Inputs(recommender.data))
+    return state.scores(np.arange(recommender.data.n_users))
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +91,8 @@ def test_what_is_unknown_can_be_skipped(frame, recommender):
     "method", [each.name for each in Registry().entries("method") if each.load().role != "control"]
 )
 def test_every_method_goes_on_after_save_and_load(frame, method, tmp_path):
-    first = bench.fit(frame, method=method, **SMALL).unlearn(pairs=frame.head(3))
+    keys = {"model": "item_knn"} if method == "decremental" else SMALL
+    first = bench.fit(frame, method=method, **keys).unlearn(pairs=frame.head(3))
     first.save(tmp_path / "saved")
     loaded = bench.load(tmp_path / "saved")
     assert loaded.data.digest == first.data.digest

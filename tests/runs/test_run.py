@@ -20,7 +20,10 @@ from bench.unlearning.method import Method
 
 SMALL = {"synthetic.users": 200, "synthetic.items": 400, "synthetic.interactions": 6000}
 KINDS = ["interactions", "users", "items", "core_users", "edge_users", "category", "poison"]
-METHODS = [entry.name for entry in Registry().entries("method")]
+#: Those that run on BPR, or bring their model.
+METHODS = [entry.name for entry in Registry().entries("method") if entry.name != "decremental"]
+#: These treat all requests alike, so two kinds are enough for them.
+GENERIC = ("gif", "ceu", "idea", "kookmin", "fanchuan", "seif", "scrub")
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +129,8 @@ def test_equal_runs_are_planned_once_with_their_baselines(workbench):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_method_takes_every_kind_of_request_in_a_queue(workbench, kind):
     short = {"bpr.dim": 16, "receraser.batches": 4, "receraser.epochs": 10, "svd.rank": 8}
-    for record in records(workbench, METHODS, forget=kind, forget_ratio=0.03, requests=2, **short):
+    methods = [name for name in METHODS if name not in GENERIC or kind in ("users", "items")]
+    for record in records(workbench, methods, forget=kind, forget_ratio=0.03, requests=2, **short):
         assert record.status == "ok", record.traceback
         assert set(record.measures) | set(record.empty) == set(MEASURES)
         assert not set(record.measures) & set(record.empty)
