@@ -16,7 +16,7 @@ ALIASES = {
     "bench.hashing": "bench.core.hashing",
     "bench.influence": "bench.unlearning.influence",
     "bench.kernels.row_step": "bench.methods.local_newton.step",
-    "bench.kernels.search": "bench.methods.local_newton.search",
+    "bench.kernels.search": "bench.kernels.graph",
     "bench.method": "bench.unlearning.method",
     "bench.options": "bench.core.options",
     "bench.plugin": "bench.core.plugin",
