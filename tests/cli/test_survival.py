@@ -136,5 +136,5 @@ def test_two_sweeps_train_a_shared_model_once(sweeps):
     both = [sweeps.start(*args, f"out={sweeps.folder / name}") for name in "ab"]
     assert [process.wait() for process in both] == [0, 0]
     trainers = Counter(path.name.partition("-")[0] for path in sweeps.folder.glob("*.fit"))
-    assert list(trainers.values()) == [1, 1]  # The original and the twin.
+    assert list(trainers.values()) == [1, 1, 1]  # The original, the twin and the reseeded one.
     assert sweeps.measures(sweeps.folder / "a") == sweeps.measures(sweeps.folder / "b")

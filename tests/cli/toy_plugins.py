@@ -67,7 +67,7 @@ class Tally(Method):
     Options = ToyOptions
 
     def fit(self, train):
-        (Path(self.options.folder) / f"{train.digest}-{os.getpid()}.fit").touch()
+        (Path(self.options.folder) / f"{train.digest}{self.seed}-{os.getpid()}.fit").touch()
         time.sleep(0.5)
         return self.model.fit(train)
 
