@@ -1,6 +1,5 @@
 """A fitted model as PyTorch tensors, for methods that bring a loss of their own."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted
 from bench.models.model import IterativeModel, Model
 from bench.models.pytorch.devices import computing, download, upload
-from bench.models.pytorch.loss import Loss, pull
+from bench.models.pytorch.loss import Loss, flat, pull
 from bench.models.pytorch.model import TorchModel, TorchOptions
 from bench.models.sequence.model import SequenceModel
 
@@ -58,7 +57,7 @@ class Differentiable(nn.Module):
     def gradient(self, loss: Tensor) -> Floats:
         """The gradient of a scalar, laid out like the model's flat vector θ."""
         with computing():
-            return download(_flat(pull([loss], self._parts)))
+            return download(flat(pull([loss], self._parts)))
 
     def load(self, theta: Floats) -> None:
         """Set the parameters to a flat vector θ."""
@@ -69,7 +68,7 @@ class Differentiable(nn.Module):
 
     def fitted(self) -> Fitted:
         """The state with the parameters as they are now. Later updates do not change it."""
-        return self._model.with_parameters(download(_flat(self._parts)), self._data)
+        return self._model.with_parameters(download(flat(self._parts)), self._data)
 
     @property
     def _parts(self) -> list[Tensor]:
@@ -146,7 +145,3 @@ def _is_factorisation(model: IterativeModel[Any], fitted: Fitted) -> bool:
         and kind.parameters is IterativeModel.parameters
         and kind.with_parameters is IterativeModel.with_parameters
     )
-
-
-def _flat(parts: Sequence[Tensor]) -> Tensor:
-    return torch.cat([part.detach().flatten() for part in parts])

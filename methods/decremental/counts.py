@@ -74,7 +74,7 @@ class Counts(Updatable):
     def weights(self) -> Any:
         return weights_of(self._lists)
 
-    def without(self, request: Request, users: Ints) -> Self | None:
+    def without(self, request: Request) -> Self | None:
         touched, lost = np.unique(request.pairs.items, return_counts=True)
         n_items, shrink = self.shape[1], self._model.options.shrink
         if len(touched) * n_items > _MOST_CELLS:
@@ -85,7 +85,7 @@ class Counts(Updatable):
         state = type(self)(
             self._model, self.shape[0], self._base if pending else self._applied, lists
         )
-        state._rows, state._signs = changed_rows(request, users, touched[:0])
+        state._rows, state._signs = changed_rows(request, touched[:0])
         if pending:
             state._rows = vstack([self._rows, state._rows], "csr")
             state._signs = np.append(self._signs, state._signs)

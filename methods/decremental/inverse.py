@@ -68,9 +68,9 @@ class Inverse(Updatable):
         scores[0, self._used] = own - self._times(csr_array(own[None] * 1.0))[0] / diagonal
         return scores
 
-    def without(self, request: Request, users: Ints) -> Self | None:
+    def without(self, request: Request) -> Self | None:
         emptied = request.emptied_items
-        rows, signs = changed_rows(request, users, emptied)
+        rows, signs = changed_rows(request, emptied)
         if len(emptied) + len(signs) > len(self._used) / 3:
             return None
         state = self.noting()

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from bench import Compaction, Fitted, Interactions, Look, Method, NoOptions, Request, Unsupported
 from bench.core.arrays import Arrays
 from bench.models.itemwise.ease import EASE
@@ -50,7 +48,7 @@ class Decremental(Method[NoOptions]):
         assert isinstance(fitted, Updatable)
         if not len(request):
             return fitted
-        updated = fitted.without(request, np.unique(request.pairs.users))
+        updated = fitted.without(request)
         return updated or self.fit(retained).noting(refitted=True)
 
     def restore(self, arrays: Arrays) -> Fitted:

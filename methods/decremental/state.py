@@ -41,8 +41,8 @@ class Updatable(HistoryState):
         """Roughly the bytes of the matrix."""
 
     @abstractmethod
-    def without(self, request: Request, users: Ints) -> Self | None:
-        """The state after a request of these users, or None if a new fit is cheaper."""
+    def without(self, request: Request) -> Self | None:
+        """The state after a request, or None if a new fit is cheaper."""
 
     @abstractmethod
     def select_rows(self, kept: Compaction) -> Self:
@@ -67,12 +67,12 @@ class Updatable(HistoryState):
         return ItemWeights(self.weights(), self.shape[0])
 
 
-def changed_rows(request: Request, users: Ints, without: Ints) -> tuple[Any, Floats]:
+def changed_rows(request: Request, without: Ints) -> tuple[Any, Floats]:
     """U and S such that XᵀX changes by Uᵀ diag(S) U: the users' old rows, and their new ones.
 
     The items in `without` are left out of the rows, and so are rows that change nothing.
     """
-    train = request.train
+    train, users = request.train, np.unique(request.pairs.users)
     positions = train.of_users(users)
     own, forgotten = train.take(positions), np.isin(positions, request.positions)
     counted, numbers = ~np.isin(own.items, without), np.searchsorted(users, own.users)

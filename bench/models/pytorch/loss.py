@@ -161,6 +161,11 @@ def _scatter(total: list[Tensor], chunk: Batch, rows: list[Tensor]) -> None:
         weight += part
 
 
+def flat(parts: Sequence[Tensor]) -> Tensor:
+    """The parts as one vector, laid out like θ."""
+    return torch.cat([part.flatten() for part in parts])
+
+
 def pull(
     outputs: Sequence[Tensor],
     inputs: Sequence[Tensor],

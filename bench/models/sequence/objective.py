@@ -3,7 +3,7 @@
 A pair's term is the cross-entropy of each event in which its item is the one predicted.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -16,7 +16,7 @@ from bench.data.events import Events
 from bench.data.interactions import Interactions
 from bench.models.objective import Curvature, Objective, Terms
 from bench.models.pytorch.devices import computing, download, upload
-from bench.models.pytorch.loss import pull
+from bench.models.pytorch.loss import flat, pull
 from bench.models.sequence.encoder import EVENTS_PER_BLOCK, Encoder
 from bench.models.sequence.windows import training_windows
 
@@ -86,7 +86,7 @@ class _Examples:
         total = torch.zeros_like(encoder.theta)
         with _differentiating():
             for logits, targets in self.logits(encoder):
-                total += _flat(pull([_loss(logits, targets, label)], encoder.parameters))
+                total += flat(pull([_loss(logits, targets, label)], encoder.parameters))
         return download(total)
 
 
@@ -109,10 +109,10 @@ class _Hessian(Curvature):
                     (change,) = pull(pull([logits], parameters, [free], again=True), [free], moves)
                     shares = logits.detach().softmax(dim=1)
                     bent = shares * (change - (shares * change).sum(dim=1, keepdim=True))
-                    total += _flat(pull([logits], parameters, [bent]))
+                    total += flat(pull([logits], parameters, [bent]))
                 else:
                     gradients = pull([_loss(logits, targets)], parameters, again=True)
-                    total += _flat(pull(gradients, parameters, moves))
+                    total += flat(pull(gradients, parameters, moves))
         return download(total * self._weight)
 
     def ridge(self) -> Floats:
@@ -124,7 +124,7 @@ class _Hessian(Curvature):
         total = torch.zeros_like(self._encoder.theta)
         with _differentiating():
             for logits, targets in self._examples.logits(self._encoder, EVENTS_PER_BLOCK // 4):
-                total += _flat(pull([_loss(logits, targets)], self._encoder.parameters)).square()
+                total += flat(pull([_loss(logits, targets)], self._encoder.parameters)).square()
         return download(total * self._weight)
 
 
@@ -132,10 +132,6 @@ def _loss(logits: Tensor, targets: Tensor, label: float = 1.0) -> Tensor:
     """At a label of 0.5 the target is as good as any other item, and the aim is uniform."""
     sure, right = 2 * label - 1, logits.gather(1, targets[:, None])[:, 0]
     return (logits.logsumexp(dim=1) - sure * right - (1 - sure) * logits.mean(dim=1)).sum()
-
-
-def _flat(parts: Sequence[Tensor]) -> Tensor:
-    return torch.cat([part.flatten() for part in parts])
 
 
 @contextmanager
