@@ -4,7 +4,9 @@ import argparse
 import itertools
 import re
 import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from omegaconf import OmegaConf
 
@@ -16,8 +18,9 @@ from bench.core.storage import write_text
 from bench.plugins.registry import Registry
 from bench.runs.config import Config, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep
-from bench.runs.presets import preset_path
+from bench.runs.presets import preset_path, tuned_options
 from bench.runs.scenario import Workbench
+from bench.runs.spec import RunSpec
 from bench.runs.tuning import (
     FIRST_SEED,
     PROTOCOL_GOAL,
@@ -25,6 +28,8 @@ from bench.runs.tuning import (
     PROTOCOL_SEEDS,
     PROTOCOL_TRIALS,
     QUANTITIES,
+    SHORT_MODELS,
+    SHORT_SEEDS,
     Bound,
     Goal,
     Trial,
@@ -49,8 +54,13 @@ def main(argv: list[str]) -> int:
         if own:
             flag = own[0].replace("_", "-")
             raise InputError(f"--protocol is the same for every method, so it takes no --{flag}.")
-        goal, trials, seeds = PROTOCOL_GOAL, PROTOCOL_TRIALS, PROTOCOL_SEEDS
-        fixed_keys += [f"measures.models={PROTOCOL_MODELS}", "tuned=true"]
+        goal, trials = PROTOCOL_GOAL, PROTOCOL_TRIALS
+        seeds, models = (
+            (SHORT_SEEDS, SHORT_MODELS) if args.short else (PROTOCOL_SEEDS, PROTOCOL_MODELS)
+        )
+        fixed_keys += [f"measures.models={models}", "tuned=true"]
+    elif args.short:
+        raise InputError("--short shortens --protocol. Otherwise, lower --trials or --seeds.")
     else:
         goal, trials, seeds = _goal(args), args.trials, args.seeds
     fixed_keys.append(f"seed=range({FIRST_SEED},{FIRST_SEED + seeds})")
@@ -89,6 +99,8 @@ def main(argv: list[str]) -> int:
         )
         return 1
     preset = {"method": spec.method, spec.method: {k: given[k] for k in fixed} | best.options}
+    if args.protocol and (other_model := _other_model(spec, configs)):
+        preset[spec.model] = other_model
     if settings.plugins:
         preset["plugins"] = list(settings.plugins)
     command = " ".join(shlex.join(["python", "-m", "bench", "tune", *argv]).splitlines())
@@ -101,6 +113,18 @@ def main(argv: list[str]) -> int:
         use = ["--config-dir", str(target.parent.parent), f"experiment={target.stem}"]
         console.say(f"Use it: python -m bench {shlex.join(use)}")
     return 0
+
+
+def _other_model(spec: RunSpec, configs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The model's options that the command sets, if they override the model's own preset."""
+    prefix = f"{canonical(spec.model)}."
+    typed = {
+        name: value
+        for name, value in spec.section(spec.model).items()
+        if prefix + name in configs[0] and len({repr(one[prefix + name]) for one in configs}) == 1
+    }
+    usual = tuned_options(None, spec.model, spec.dataset) or {}
+    return typed if any(usual.get(name, value) != value for name, value in typed.items()) else {}
 
 
 def _goal(args: argparse.Namespace) -> Goal:
@@ -131,6 +155,11 @@ def _parser() -> argparse.ArgumentParser:
         "--protocol",
         action="store_true",
         help="use the goal and the budget that all methods get, and write a preset for tuned=true",
+    )
+    add(
+        "--short",
+        action="store_true",
+        help=f"with --protocol, for slow models: one seed, and audits of {SHORT_MODELS} models",
     )
     add("--trials", type=int, default=40, help="the budget (default: %(default)s)")
     add("--seeds", type=int, default=2, help=f"how many, from {FIRST_SEED} (default: %(default)s)")

@@ -116,7 +116,8 @@ class Config:
         if choices.tuned and (preset := tuned_options(None, model, names["dataset"])):
             own = self._given.get(canonical(model), {})
             options[model] = self._options(model, preset | own | overrides)
-        if choices.tuned and (preset := tuned_options(names["method"], model, names["dataset"])):
+        case = names["method"], model, names["dataset"], options[model]
+        if choices.tuned and (preset := tuned_options(*case)):
             own = self._given.get(canonical(names["method"]), {})
             options[names["method"]] = self._options(names["method"], preset | own)
         uses_ratio = self._registry.load("forget", choices.forget).uses_ratio

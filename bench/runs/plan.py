@@ -171,7 +171,9 @@ def _planned(
 def _traits(spec: RunSpec, method: Method[Any]) -> dict[str, str]:
     traits = {"role": method.role, "exactness": method.exactness, "remark": method.remark}
     if spec.tuned and search_ranges(method.Options):
-        preset = tuned_options(spec.method, spec.model, spec.dataset) or {}
+        preset = (
+            tuned_options(spec.method, spec.model, spec.dataset, spec.section(spec.model)) or {}
+        )
         taken = [
             name for name, value in preset.items() if spec.section(spec.method).get(name) == value
         ]

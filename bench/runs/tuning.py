@@ -56,6 +56,8 @@ PROTOCOL_GOAL = Goal(
     ],
 )
 PROTOCOL_TRIALS, PROTOCOL_SEEDS, PROTOCOL_MODELS = 24, 2, 8
+#: Its short form, for slow models, has the same goal and trials.
+SHORT_SEEDS, SHORT_MODELS = 1, 4
 
 
 @dataclass(frozen=True)

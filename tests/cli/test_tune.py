@@ -91,3 +91,31 @@ def test_the_protocol_minimises_the_score_shift_and_feeds_tuned_true(tmp_path, m
     assert main(["tune", "--protocol", *keys]) == 0
     spec = Config({"method": "blend", "tuned": True}, Registry(["blend.py"])).spec("leave_one")
     assert spec.section("blend")["share"] == pytest.approx(1, abs=0.25)
+
+
+def test_a_short_protocol_on_another_model_than_the_tuned_one_serves_that_model_alone(
+    tune, tmp_path, monkeypatch, capsys
+):
+    assert tune("--short") == 2
+    assert "shortens --protocol" in capsys.readouterr().err
+    (tmp_path / "tuned/bpr").mkdir(parents=True)
+    (tmp_path / "tuned/bpr/synthetic.yaml").write_text("bpr: {epochs: 40, dim: 8}")
+    monkeypatch.setattr("bench.cli.tune.PROTOCOL_TRIALS", 2)
+    monkeypatch.setattr("bench.cli.tune.PROTOCOL_GOAL", replace(PROTOCOL_GOAL, bounds=[]))
+    specs, scenario = [], Workbench.scenario
+    monkeypatch.setattr(
+        Workbench, "scenario", lambda self, spec: specs.append(spec) or scenario(self, spec)
+    )
+    keys = ["plugins=[blend.py]", "method=blend", "forget_ratio=0.01", "bpr.epochs=5", *SMALL[:3]]
+    assert main(["tune", "--protocol", "--short", *keys]) == 0
+    audited = [spec for spec in specs if spec.audit == "lira"]
+    assert {(spec.seed, spec.section("measures")["models"]) for spec in audited} == {(100, 4)}
+    preset = yaml.safe_load((tmp_path / "tuned/blend/bpr-synthetic.yaml").read_text())
+    assert preset["bpr"] == {"epochs": 5}
+
+    def share(**keys):
+        config = Config({"method": "blend", "tuned": True, **keys}, Registry(["blend.py"]))
+        return config.spec("leave_one").section("blend")["share"]
+
+    assert share(**{"bpr.epochs": 5}) == preset["blend"]["share"] != 0.1
+    assert share() == 0.1

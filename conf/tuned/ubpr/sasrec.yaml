@@ -10,3 +10,4 @@ ubpr:
   iterations: 1
   gauss_newton: false
   hessian_sample: 0.849
+sasrec: {epochs: 20, batches: 16}
