@@ -72,15 +72,21 @@ class _Examples:
         windows, so_far = training_windows(events.users, length), np.cumsum([0, *self._predicts])
         self._windows = windows.take(so_far[np.add(*windows)] > so_far[windows.starts])
 
-    def logits(
+    def vectors(
         self, encoder: Encoder, most: int = EVENTS_PER_BLOCK
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Block by block, each example's logits and its target."""
+        """Block by block, the network's output for each example, and its target."""
         items, most = self._events.items, min(most, _LOGITS // len(encoder.table))
         for at, vectors in encoder.each_event(items, self._windows, most=most):
             kept = np.flatnonzero(self._predicts[at])
             chosen = vectors.index_select(0, upload(kept, encoder.device))
-            yield chosen @ encoder.table.T, upload(items[at[kept] + 1], encoder.device)
+            yield chosen, upload(items[at[kept] + 1], encoder.device)
+
+    def logits(
+        self, encoder: Encoder, most: int = EVENTS_PER_BLOCK
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        for vectors, targets in self.vectors(encoder, most):
+            yield vectors @ encoder.table.T, targets
 
     def gradient(self, encoder: Encoder, label: float = 1.0) -> Floats:
         total = torch.zeros_like(encoder.theta)
@@ -100,20 +106,33 @@ class _Hessian(Curvature):
     def product(self, direction: Floats) -> Floats:
         encoder = self._encoder
         moves, total = encoder.split(upload(direction, encoder.device)), 0 * encoder.theta
-        parameters = encoder.parameters
         with _differentiating():
-            for logits, targets in self._examples.logits(encoder):
-                if self._gauss_newton:
-                    # Differentiating Jᵀs·v by s gives J·v.
-                    free = torch.zeros_like(logits, requires_grad=True)
-                    (change,) = pull(pull([logits], parameters, [free], again=True), [free], moves)
-                    shares = logits.detach().softmax(dim=1)
-                    bent = shares * (change - (shares * change).sum(dim=1, keepdim=True))
-                    total += flat(pull([logits], parameters, [bent]))
-                else:
-                    gradients = pull([_loss(logits, targets)], parameters, again=True)
-                    total += flat(pull(gradients, parameters, moves))
+            for vectors, targets in self._examples.vectors(encoder):
+                total += self._block(vectors, targets, moves)
         return download(total * self._weight)
+
+    def _block(self, vectors: Tensor, targets: Tensor, moves: list[Tensor]) -> Tensor:
+        """Autograd differentiates only the network.
+
+        The softmax over the catalogue costs most, and takes fewer passes when derived by hand.
+        """
+        parameters, exact = self._encoder.parameters, not self._gauss_newton
+        outputs, table, table_move = vectors.detach(), self._encoder.table.detach(), moves[0]
+        shares = (outputs @ table.T).softmax(dim=1)
+        slope = (shares @ table - table[targets] if exact else 0 * outputs).requires_grad_()
+        # Differentiating Jᵀs·v by s gives J·v, and by θ the network's own curvature.
+        back = pull([vectors], parameters, [slope], again=True)
+        change, *own = pull(back, [slope, *parameters * exact], moves)
+        bent = (change @ table.T).addmm_(outputs, table_move.T).mul_(shares)
+        bent.addcmul_(shares, bent.sum(dim=1, keepdim=True), value=-1)
+        by_outputs, by_table = bent @ table, bent.T @ outputs
+        if exact:
+            errors = shares.scatter_add_(1, targets[:, None], -shares.new_ones(len(targets), 1))
+            by_outputs.addmm_(errors, table_move)
+            by_table.addmm_(errors.T, change)
+        pulled = pull([vectors], parameters, [by_outputs])
+        total = flat([pulled[0] + by_table, *pulled[1:]])
+        return total + flat(own) if exact else total
 
     def ridge(self) -> Floats:
         """There is no regulariser, so solvers get the empirical Fisher diagonal to divide by.
