@@ -62,7 +62,7 @@ def itemwise(split: Split, threads: int, seconds: float) -> Iterator[dict[str, A
 
 
 def sasrec(split: Split, threads: int, seconds: float) -> Iterator[dict[str, Any]]:
-    """RecTools at our width, with the full softmax, which is its fastest loss on this catalogue."""
+    """RecTools at our width, with the full softmax."""
     from rectools.models import SASRecModel
 
     data, wanted = rectools_data(split), pd.Series(split["test_items"], split["test_users"])
