@@ -2,17 +2,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Two processes share the cores, so idle threads must sleep and not spin.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2
 # `make gate GATE=--update` rewrites the baselines.
 GATE ?=
 
-.PHONY: demo test lint gate gate-synthetic gate-more gate-ml-100k docs dev fixtures
+.PHONY: demo test examples lint gate gate-synthetic gate-more gate-ml-100k docs dev compiled fixtures
 
 demo: .venv/.core
 	@$(BIN)/python -m bench experiment=demo
 
-# Two processes share the cores, so idle threads must sleep and not spin.
-test: dev
-	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+test: compiled
+	$(PYTEST) --dist loadfile -m "not example"
+
+# Runs the commands and the code in the manual.
+examples: compiled
+	$(PYTEST) -m example
+
+# The tests start hundreds of processes, which need not each compile the source.
+compiled: dev
+	@$(BIN)/python -m compileall -q bench methods datasets
 
 lint: dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -29,6 +30,20 @@ def private_import_path():
     """Loading a plugin file makes its folder importable, which later test files must not see."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "path", sys.path.copy())
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_runs(request):
+    """A run collects garbage and repeats short calls, for readings that only the clock's tests use.
+
+    Freezing keeps all that is imported by now out of those collections.
+    """
+    gc.collect()
+    gc.freeze()
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.name != "test_clock.py":
+            patch.setattr("bench.runs.clock._MOST_READINGS", 1)
         yield
 
 

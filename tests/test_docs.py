@@ -52,6 +52,7 @@ def install_example(folder):
     return folder / "site"
 
 
+@pytest.mark.example
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, tmp_path_factory):
     if re.search("torch", examples(page), re.IGNORECASE):
