@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -53,11 +53,16 @@ class Preset:
     #: For each sweep, the keywords of a call of `bench.table` and of `bench.plot`. Their files are
     #: named `main`, and are kept like the report's.
     main: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+    #: The sweeps that `--quick` runs, if not all.
+    quick_sweeps: Sequence[str] = ()
 
     @classmethod
     def load(cls, name: str, quick: bool) -> "Preset":
         text = (resources.files("bench.conf") / "study" / f"{name}.yaml").read_text("utf-8")
-        return cls(name, quick, **yaml.safe_load(text))
+        preset = cls(name, quick, **yaml.safe_load(text))
+        if quick and preset.quick_sweeps:
+            return replace(preset, sweeps={one: preset.sweeps[one] for one in preset.quick_sweeps})
+        return preset
 
     @property
     def plugin_files(self) -> list[str]:

@@ -99,6 +99,35 @@ def test_the_leaderboard_ranks_by_the_audit_and_puts_a_hider_last():
     ]
 
 
+def test_the_leaderboards_overview_has_each_cases_first_audit_of_pairs():
+    def sweep(models, found, **keys):
+        keys |= {"audit": "lira", "options": {"measures": {"models": models}}}
+        records = [record(method, 0.1, 0.4, lira_auc=auc) for method, auc in found.items()]
+        return scenes_of([replace(one, spec=replace(one.spec, **keys)) for one in records])
+
+    results = {
+        "first": sweep(16, {"retrain": 0.5, "ubpr": 0.6}),
+        "again": sweep(32, {"retrain": 0.51, "ubpr": 0.7}),
+        "users": sweep(8, {"retrain": 0.52}, forget="users", dataset="gowalla"),
+        "other": sweep(4, {"retrain": 0.53}, dataset="gowalla"),
+    }
+    table = leaderboard.summarise(results, {}).tables["overview"]
+    assert {row[0]: [one.text for one in row[1:]] for row in table.rows} == {
+        "retrain": ["0.500", "0.530"],
+        "ubpr": ["0.600", "–"],
+        "Models on each side": ["16", "4"],
+    }
+
+
+def test_the_quick_leaderboard_has_every_model_and_kind_of_request():
+    def cases(quick):
+        sweeps = Preset.load("leaderboard", quick).sweeps.values()
+        return [{keys.get(key) for keys in sweeps} for key in ("model", "forget")], len(sweeps)
+
+    (whole, many), (quick, few) = cases(False), cases(True)
+    assert quick == whole and few < many
+
+
 @pytest.mark.parametrize(
     ("ndcg", "seconds", "words"),
     [
