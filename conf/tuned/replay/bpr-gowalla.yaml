@@ -5,3 +5,7 @@ method: replay
 replay:
   response: 1.38
   samples: 8192
+bpr:
+  epochs: 20
+  learning_rate: 0.05
+  reg: 0.01
