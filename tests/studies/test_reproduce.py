@@ -13,7 +13,7 @@ from bench.report.groups import scenes_of
 from bench.runs.config import Config
 from bench.runs.record import Record
 from bench.runs.spec import RunSpec
-from bench.studies import leaderboard, models, ubpr
+from bench.studies import leaderboard, leaderboard_wide, models, ubpr
 from bench.studies.preset import Preset
 
 SMALL = [
@@ -25,7 +25,7 @@ SMALL = [
 
 
 @pytest.mark.parametrize("quick", [False, True])
-@pytest.mark.parametrize("name", ["ubpr", "receraser", "leaderboard", "models"])
+@pytest.mark.parametrize("name", ["ubpr", "receraser", "leaderboard", "leaderboard_wide", "models"])
 def test_every_preset_is_a_valid_sweep(name, quick):
     preset, registry = Preset.load(name, quick), Registry()
     for sweep in preset.sweeps:
@@ -99,7 +99,7 @@ def test_the_leaderboard_ranks_by_the_audit_and_puts_a_hider_last():
     ]
 
 
-def test_the_leaderboards_overview_has_each_cases_first_audit_of_pairs():
+def test_the_wide_leaderboards_overview_has_each_cases_first_audit_of_pairs():
     def sweep(models, found, **keys):
         keys |= {"audit": "lira", "options": {"measures": {"models": models}}}
         records = [record(method, 0.1, 0.4, lira_auc=auc) for method, auc in found.items()]
@@ -111,7 +111,7 @@ def test_the_leaderboards_overview_has_each_cases_first_audit_of_pairs():
         "users": sweep(8, {"retrain": 0.52}, forget="users", dataset="gowalla"),
         "other": sweep(4, {"retrain": 0.53}, dataset="gowalla"),
     }
-    table = leaderboard.summarise(results, {}).tables["overview"]
+    table = leaderboard_wide.summarise(results, {}).tables["overview"]
     assert {row[0]: [one.text for one in row[1:]] for row in table.rows} == {
         "retrain": ["0.500", "0.530"],
         "ubpr": ["0.600", "–"],
@@ -119,9 +119,9 @@ def test_the_leaderboards_overview_has_each_cases_first_audit_of_pairs():
     }
 
 
-def test_the_quick_leaderboard_has_every_model_and_kind_of_request():
+def test_the_quick_wide_leaderboard_has_every_model_and_kind_of_request():
     def cases(quick):
-        sweeps = Preset.load("leaderboard", quick).sweeps.values()
+        sweeps = Preset.load("leaderboard_wide", quick).sweeps.values()
         return [{keys.get(key) for keys in sweeps} for key in ("model", "forget")], len(sweeps)
 
     (whole, many), (quick, few) = cases(False), cases(True)
