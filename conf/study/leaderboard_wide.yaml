@@ -7,7 +7,7 @@ sweeps:
         method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,gif,ceu,idea,finetune,neggrad,kookmin,fanchuan,seif,scrub,local_newton,replay,svd_perturb,demote
         audit: lira
         tuned: true
-        measures.models: 8
+        measures.models: 4
       dataset: gowalla
       # BPR's defaults. Its preset for Gowalla has 250 epochs, which is too slow for these audits.
       bpr.epochs: 20
@@ -49,14 +49,13 @@ sweeps:
   sasrec_poison: {<<: *sasrec, forget: poison, forget_ratio: 0.01}
 
   ease:
-    # EASE draws nothing at random, so more models would all be the same.
-    <<: &ease {<<: *every, method: "decremental,sisa", model: ease, dataset: ml-1m, measures.models: 4}
+    <<: &ease {<<: *every, method: "decremental,sisa", model: ease, dataset: ml-1m}
     forget_ratio: 0.0002
   ease_poison: {<<: *ease, forget: poison, forget_ratio: 0.002}
 
 # The quick form has each model and each kind of request once.
 quick:
-  ml_1m_users: &small {dataset: ml-100k, measures.models: 4}
+  ml_1m_users: &small {dataset: ml-100k}
   lightgcn: *small
   sasrec: {<<: *small, method: "sisa,finetune,neggrad", sasrec.epochs: 3}
   ease_poison: *small
