@@ -1,5 +1,6 @@
 # `python -m bench reproduce leaderboard_wide`: the leaderboard's slower cases, with smaller audits.
 # A request of whole users, real or fake, has 11 or 12 of them, so that intervals can cover them.
+# Where auditing the sharded methods takes longest, they only forget pairs.
 sweeps:
   gowalla:
     <<: &gowalla
@@ -14,8 +15,12 @@ sweeps:
       bpr.learning_rate: 0.05
       bpr.reg: 0.01
     forget_ratio: 0.0002
-  gowalla_users: {<<: *gowalla, forget: users, forget_ratio: 0.0004}
-  gowalla_poison: {<<: *gowalla, forget: poison, forget_ratio: 0.0004}
+  gowalla_users: &gowalla_users
+    <<: *gowalla
+    method: ubpr,ubpr_paper,ifru,scif,gif,ceu,idea,finetune,neggrad,kookmin,fanchuan,seif,scrub,local_newton,replay,svd_perturb,demote
+    forget: users
+    forget_ratio: 0.0004
+  gowalla_poison: {<<: *gowalla_users, forget: poison}
 
   ml_1m_users: {<<: *every, dataset: ml-1m, forget: users, forget_ratio: 0.002}
   ml_1m_poison: {<<: *every, dataset: ml-1m, forget: poison, forget_ratio: 0.002}
@@ -45,13 +50,17 @@ sweeps:
       sasrec.learning_rate: 0.01
       sasrec.dropout: 0.3
     forget_ratio: 0.001
-  sasrec_users: {<<: *sasrec, forget: users, forget_ratio: 0.01}
-  sasrec_poison: {<<: *sasrec, forget: poison, forget_ratio: 0.01}
+  sasrec_users: &sasrec_users
+    <<: *sasrec
+    method: ubpr,ifru,scif,ceu,finetune,neggrad,kookmin,fanchuan,seif,scrub
+    forget: users
+    forget_ratio: 0.01
+  sasrec_poison: {<<: *sasrec_users, forget: poison}
 
   ease:
     <<: &ease {<<: *every, method: "decremental,sisa", model: ease, dataset: ml-1m}
     forget_ratio: 0.0002
-  ease_poison: {<<: *ease, forget: poison, forget_ratio: 0.002}
+  ease_poison: {<<: *ease, method: decremental, forget: poison, forget_ratio: 0.002}
 
 # The quick form has each model and each kind of request once.
 quick:
