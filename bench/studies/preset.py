@@ -90,7 +90,8 @@ def write_summary(
     """Write summary.md, with its tables and the main files of the sweeps' reports beside it."""
     records = [record for sweep in stored.values() for record in sweep.records]
     done = [record.environment for record in records if record.status == "ok"]
-    machines = sorted({f"{one.get('cpu')}, {one.get('threads')} threads" for one in done})
+    used = {(one.get("cpu"), one.get("threads")) for one in done}
+    machines = sorted(f"{cpu}, {threads} thread{'s' * (threads != 1)}" for cpu, threads in used)
     failed = sum(record.status == "failed" for record in records)
     command = f"python -m bench reproduce {preset.name}" + " --quick" * preset.is_quick
     parts = [
