@@ -7,7 +7,7 @@ from bench.report import caveats
 from bench.report.groups import Group, label_of
 from bench.report.numbers import shown
 from bench.report.table import Cell, Table
-from bench.report.verdicts import best, in_audit_order
+from bench.report.verdicts import in_audit_order
 from bench.studies import leaderboard
 from bench.studies.preset import Results, Summary
 
@@ -30,15 +30,13 @@ def _overview(groups: list[Group]) -> Table:
     across = {case: group for case, group in across.items() if group.spec.model != "svd"}
     notes, rows = caveats.Notes(), dict[str, list[Cell]]()
     for column, group in enumerate(across.values()):
-        winners = best(group, "lira_auc")
         for series in in_audit_order(group):
             if found := series.estimate("lira_auc"):
                 row = rows.setdefault(label_of(series.first, "method"), [Cell()] * len(across))
                 untuned = ["It has its defaults here."] * (series.first.traits.get("tuned") == "")
                 text = shown("lira_auc", found, interval=False)
-                row[column] = Cell(
-                    text, found.mean, found.interval, series in winners, notes.marks(untuned)
-                )
+                # None is marked best, since the lowest AUC may be noise and no interval is shown.
+                row[column] = Cell(text, found.mean, found.interval, marks=notes.marks(untuned))
     models = [Cell(str(group.spec.section("measures")["models"])) for group in across.values()]
     return Table(
         "The audit's AUC after forgetting scattered pairs; 0.5 is perfect. "

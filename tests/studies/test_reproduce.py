@@ -117,6 +117,7 @@ def test_the_wide_leaderboards_overview_has_each_cases_first_audit_of_pairs():
         "ubpr": ["0.600", "–"],
         "Models on each side": ["16", "4"],
     }
+    assert not any(one.best for row in table.rows for one in row[1:])
 
 
 def test_the_quick_wide_leaderboard_has_every_model_and_kind_of_request():
