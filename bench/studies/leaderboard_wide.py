@@ -37,13 +37,13 @@ def _overview(groups: list[Group]) -> Table:
                 text = shown("lira_auc", found, interval=False)
                 # None is marked best, since the lowest AUC may be noise and no interval is shown.
                 row[column] = Cell(text, found.mean, found.interval, marks=notes.marks(untuned))
-    models = [Cell(str(group.spec.section("measures")["models"])) for group in across.values()]
+    if rows:
+        counts = (group.spec.section("measures")["models"] for group in across.values())
+        rows["Models on each side"] = [Cell(str(count)) for count in counts]
     return Table(
         "The audit's AUC after forgetting scattered pairs; 0.5 is perfect. "
         "The tables below give the intervals, which are wide where the audit has few models.",
         ["Method", *(", ".join(case) for case in across)],
-        [*([label, *cells] for label, cells in rows.items()), ["Models on each side", *models]]
-        if rows
-        else [],
+        [[label, *cells] for label, cells in rows.items()],
         notes.lines,
     )
