@@ -64,13 +64,18 @@ class SCIF(EditingMethod[ScifOptions]):
     def _solve(
         self, hessian: Curvature, gradient: Floats, table: int, chosen: Ints, data: Interactions
     ) -> Floats:
-        """Every row's d × d system at once: conjugate gradients with a step size for each."""
+        """Every row's d × d system at once: conjugate gradients with a step size for each.
+
+        Items meet in histories and in the softmax, so their rows are one system with one step size.
+        """
 
         def rows(flat: Floats) -> Floats:
             return self.iterative.tables(flat, data)[table]
 
         def dots(a: Floats, b: Floats) -> Floats:
             sums: Floats = np.einsum("nd,nd->n", a, b)
+            if self.iterative.history:
+                sums = sums.sum(keepdims=True)
             return np.maximum(sums, 1e-30)[:, None]
 
         residual = rows(gradient)[chosen]
