@@ -65,7 +65,7 @@ sweeps:
 # The quick form has each model and each kind of request once.
 quick:
   ml_1m_users: &small {dataset: ml-100k}
-  lightgcn: *small
+  lightgcn: {<<: *small, method: "ubpr,ifru,finetune,neggrad,local_newton"}
   sasrec: {<<: *small, method: "sisa,finetune,neggrad", sasrec.epochs: 3}
   ease_poison: *small
 quick_sweeps: [ml_1m_users, lightgcn, sasrec, ease_poison]
