@@ -40,12 +40,12 @@ sweeps:
     measures.models: 4
 
 quick:
-  interactions: &few {dataset: ml-100k, measures.models: 4}
   more_models: {dataset: ml-100k, measures.models: 8}
-  small: *few
+  small: &few {dataset: ml-100k, measures.models: 4}
   users: *few
   poison: *few
   ease: {dataset: ml-100k, forget_ratio: 0.002}
+quick_sweeps: [more_models, small, users, poison, ease]
 
 main:
   interactions: &main
