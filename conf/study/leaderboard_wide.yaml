@@ -66,7 +66,7 @@ sweeps:
 quick:
   ml_1m_users: &small {dataset: ml-100k}
   lightgcn: {<<: *small, method: "ubpr,ifru,finetune,neggrad,local_newton"}
-  sasrec: {<<: *small, method: "sisa,finetune,neggrad", sasrec.epochs: 3}
+  sasrec: {<<: *small, method: "finetune,neggrad", sasrec.epochs: 3}
   ease_poison: *small
 quick_sweeps: [ml_1m_users, lightgcn, sasrec, ease_poison]
 
