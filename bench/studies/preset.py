@@ -14,8 +14,10 @@ from bench.core.storage import write_text
 from bench.report import markup
 from bench.report.figures.panels import Drawing
 from bench.report.groups import Scene, scenes_of
+from bench.report.problems import problems
 from bench.report.style import paper_style, save_figure
 from bench.report.table import Table, to_markdown, write_csv, write_table
+from bench.runs.record import Record
 from bench.runs.store import Stored
 
 #: Each sweep's finished runs, by the sweep's name.
@@ -103,6 +105,7 @@ def write_summary(
     ]
     for name, table in summary.tables.items():
         if table.rows:
+            table = _noting_failures(table, stored[name].records if name in stored else records)
             write_table(table, out / "tables" / name)
             parts.append(to_markdown(table).strip())
     for name, frame in summary.frames.items():
@@ -121,6 +124,13 @@ def write_summary(
             parts += ["## Figures" if kind == "figures" else "## More tables", "\n".join(links)]
     write_text(out / "summary.md", "\n\n".join(parts) + "\n")
     return out / "summary.md"
+
+
+def _noting_failures(table: Table, records: Sequence[Record]) -> Table:
+    """A table is copied out of its summary, so it must itself say which runs it lacks."""
+    failures = (problem for problem in problems(records) if problem.status == "failed")
+    notes = [f"{one.runs} failed, and is left out: {one.reason}" for one in failures]
+    return replace(table, notes=[*table.notes, *notes])
 
 
 def _draw(drawings: Iterable[tuple[str, Drawing]], out: Path) -> list[str]:

@@ -10,11 +10,13 @@ from bench.cli.main import main
 from bench.measures.catalogue import KS
 from bench.plugins.registry import Registry
 from bench.report.groups import scenes_of
+from bench.report.table import Table
 from bench.runs.config import Config
 from bench.runs.record import Record
 from bench.runs.spec import RunSpec
+from bench.runs.store import Stored
 from bench.studies import leaderboard, leaderboard_wide, models, ubpr
-from bench.studies.preset import Preset
+from bench.studies.preset import Preset, Summary, write_summary
 
 SMALL = [
     "dataset=synthetic",
@@ -97,6 +99,17 @@ def test_the_leaderboard_ranks_by_the_audit_and_puts_a_hider_last():
         ("hider", None, False),
         ("demote", None, False),
     ]
+
+
+def test_a_table_names_the_failed_runs_that_it_lacks(tmp_path):
+    done = record("retrain", 0.1, 0.4)
+    failed = replace(record("scif", 0.1, 0.4), status="failed", reason="It diverged.")
+    stored = {"whole": Stored([done], []), "partial": Stored([done, failed], [])}
+    tables = dict.fromkeys([*stored, "overview"], Table("Caption.", ["Method"], [["Retrain"]]))
+    write_summary(Preset("study", False, {}, {}), Summary("Study", [], tables), stored, tmp_path)
+    note = "scif on ml-1m, bpr failed, and is left out: It diverged."
+    noted = {path.stem for path in tmp_path.glob("tables/*.md") if note in path.read_text()}
+    assert noted == {"partial", "overview"}
 
 
 def test_the_wide_leaderboards_overview_has_each_cases_first_audit_of_pairs():
