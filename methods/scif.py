@@ -18,7 +18,7 @@ from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
-from bench.models.objective import Curvature
+from bench.models.objective import Curvature, Objective
 from bench.unlearning.influence import clipped
 from bench.unlearning.look import Look
 from bench.unlearning.method import EditingMethod, EditOptions
@@ -57,24 +57,25 @@ class SCIF(EditingMethod[ScifOptions]):
         table, rows = (1, np.unique(request.pairs.items)) if model.history else (0, users)
         # A neutral user is at most their own length away; the linear step can go far beyond.
         lengths = np.linalg.norm(model.tables(theta, train)[table][rows], axis=1)
-        step = options.step * clipped(self._solve(hessian, gradient, table, rows, train), lengths)
-        model.tables(theta, train)[table][rows] += step
+        step = self._solve(hessian, gradient, table, rows, objective)
+        model.tables(theta, train)[table][rows] += options.step * clipped(step, lengths)
         return model.with_parameters(theta, retained)
 
     def _solve(
-        self, hessian: Curvature, gradient: Floats, table: int, chosen: Ints, data: Interactions
+        self, hessian: Curvature, gradient: Floats, table: int, chosen: Ints, objective: Objective
     ) -> Floats:
         """Every row's d × d system at once: conjugate gradients with a step size for each.
 
-        Items meet in histories and in the softmax, so their rows are one system with one step size.
+        Items meet in histories and in the softmax, and users meet through a graph. Such rows are
+        one system with one step size.
         """
 
         def rows(flat: Floats) -> Floats:
-            return self.iterative.tables(flat, data)[table]
+            return self.iterative.tables(flat, objective.data)[table]
 
         def dots(a: Floats, b: Floats) -> Floats:
             sums: Floats = np.einsum("nd,nd->n", a, b)
-            if self.iterative.history:
+            if self.iterative.history or objective.coupled:
                 sums = sums.sum(keepdims=True)
             return np.maximum(sums, 1e-30)[:, None]
 

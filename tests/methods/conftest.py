@@ -10,9 +10,9 @@ from bench.models.bpr.model import BPR, BprOptions
 from bench.plugins.registry import Registry
 
 
-def generated(users, items, interactions):
+def generated(users, items, interactions, ordered=False):
     synthetic = Registry().load("dataset", "synthetic")
-    size = synthetic.Options(users=users, items=items, interactions=interactions)
+    size = synthetic.Options(users=users, items=items, interactions=interactions, ordered=ordered)
     return synthetic(size).load(Folders.choose()).interactions
 
 
@@ -68,4 +68,7 @@ def medium():
 
 @pytest.fixture(scope="session")
 def make_case():
-    return lambda model, size, positions: case_of(generated(*size), model, positions)
+    def make(model, size, positions, ordered=False):
+        return case_of(generated(*size, ordered), model, positions)
+
+    return make

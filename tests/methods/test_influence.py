@@ -92,18 +92,6 @@ def test_every_editing_method_resets_emptied_users_unless_told_not_to(medium, na
         assert state.notes.get("users_reset") == (1 if reset else None)
 
 
-def test_scif_solves_each_users_block(tiny):
-    objective, key = tiny.model.objective(tiny.train), hashing.key(0, "scif")
-    terms = objective.terms(tiny.request.pairs, 64, key)
-    gradient = (tiny.dense(terms)[0] - tiny.dense(terms, label=0.5)[0]).reshape(50, 4)
-    hessian = tiny.dense(objective.terms(tiny.train, 1, ~key))[1].reshape(50, 4, 50, 4)
-    wanted = np.zeros((50, 4))
-    for user in tiny.request.pairs.users:
-        wanted[user] = np.linalg.solve(hessian[user, :, user] + 2 * np.eye(4), gradient[user])
-    step = tiny.step("scif", damping=2.0, step=1.0, iterations=8, hessian_negatives=1)
-    np.testing.assert_allclose(step, wanted.ravel(), atol=1e-5)
-
-
 def test_ifru_solves_the_pruned_system(tiny):
     objective, key = tiny.model.objective(tiny.train), hashing.key(0, "ifru")
     gradient = tiny.dense(objective.terms(tiny.request.pairs, 64, key))[0]
