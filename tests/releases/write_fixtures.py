@@ -7,8 +7,6 @@ and public names only. The folder that it writes is never written again.
 import argparse
 import ast
 import dataclasses
-import importlib
-import inspect
 import json
 import re
 import shutil
@@ -23,6 +21,7 @@ from safetensors.numpy import save_file
 
 import bench
 from bench.models.svd.release import Release
+from bench.plugins.registry import Registry
 
 SOURCE = Path(bench.__file__).parent.parent
 SCORER = Path(__file__).with_name("scorer.py")
@@ -40,13 +39,21 @@ RECOMMENDERS = {
     "svd": {"method": "svd_perturb", "svd": {"rank": 3, "spare": 2}},
     "svd_explicit": {"method": "svd_perturb", "svd": {"rank": 3, "feedback": "explicit"}},
     "keyed": {"method": "sisa", "draws": "ids", "sisa": {"shards": 2}, **BPR},
+    "reseeded": {"method": "reseed", **BPR},
+    "replayed": {"method": "replay", "replay": {"snapshots": 3}, **BPR},
+    "replayed_ids": {"method": "replay", "draws": "ids", "replay": {"snapshots": 3}, **BPR},
+    "inverse": {"method": "decremental", "model": "ease"},
+    "counts": {"method": "decremental", "model": "item_knn", "draws": "ids"},
     "graph": {"method": "finetune", "model": "lightgcn", "lightgcn": TORCH},
     "scorer": {"method": "finetune", "model": "scorer", "scorer": TORCH, "plugins": [SCORER]},
 }
+#: Those that `forget` also erases a user from, with a receipt.
+ERASED = ("sliced", "keyed")
 SWEEP = [
     "-m",
     "method=sisa,ubpr",
-    "audit=full",
+    "audit=lira",
+    "measures.models=4",
     "requests=2",
     "forget_ratio=0.02",
     "sisa.shards=2",
@@ -72,6 +79,11 @@ def write_sweep(folder: Path) -> None:
             shutil.copy(made / name, folder / name)
 
 
+def scores_of(recommender: bench.Recommender) -> np.ndarray:
+    state = bench.given(recommender.fitted, bench.Inputs(recommender.data))
+    return state.scores(np.arange(8)).astype(np.float32)
+
+
 def write_recommenders(folder: Path) -> dict[str, list[str]]:
     """Each after one request, with its scores then and after a further request, which it gives."""
     pairs = bench.load_data("synthetic", users=24, items=40, interactions=200).interactions
@@ -87,7 +99,13 @@ def write_recommenders(folder: Path) -> dict[str, list[str]]:
         bench.fit(log, **keys).unlearn(pairs=[tuple(first)]).save(path)
         saved = bench.load(path, plugins=[SCORER])
         for stage, one in (("saved", saved), ("further", saved.unlearn(pairs=[tuple(further)]))):
-            scores[f"{name}.{stage}"] = one.fitted.scores(np.arange(8)).astype(np.float32)
+            scores[f"{name}.{stage}"] = scores_of(one)
+    for name in ERASED:
+        path = folder / "recommenders" / f"{name}_erased.safetensors"
+        listed = pd.DataFrame({"user": ["u20"]})
+        bench.forget(path.with_stem(name), listed, out=path)
+        path.with_name(f".{path.name}.lock").unlink(missing_ok=True)
+        scores[f"{name}_erased.saved"] = scores_of(bench.load(path))
     save_file(scores, folder / "scores.safetensors")
     return {"pair": list(further)}
 
@@ -102,53 +120,28 @@ def write_svd_release(folder: Path) -> None:
     save_file(expected, folder / "svd_matrices.safetensors")
 
 
-def public_names() -> dict[str, dict[str, list[str]]]:
-    """Every name that users were shown, with the parameters of it and of its methods."""
+def public_names() -> dict[str, list[str]]:
+    """The names that the manual, the examples and the scaffolds show, by their module."""
     pages = [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
     blocks = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
     code = [block for page in pages for block in blocks.findall(page.read_text("utf-8"))]
-    for place in ("examples", "methods", "datasets"):
-        code += [path.read_text("utf-8") for path in (SOURCE / place).rglob("*.py")]
+    code += [path.read_text("utf-8") for path in (SOURCE / "examples").rglob("*.py")]
     for template in SOURCE.glob("bench/cli/templates/*.jinja"):
         code += re.findall(r"(?m)^from bench.*$", template.read_text("utf-8"))
-    imports = {
-        (node.module, alias.name)
-        for text in code
-        for node in ast.walk(ast.parse(text))
-        if isinstance(node, ast.ImportFrom) and not node.level
-        for alias in node.names
-        if node.module.partition(".")[0] == "bench"
-    }
-    imports |= {("bench", name) for names in bench._HOMES.values() for name in names}
-    return {f"{module}:{name}": members(module, name) for module, name in sorted(imports)}
+    names = {"bench": set(bench.__all__)}
+    for node in (node for text in code for node in ast.walk(ast.parse(text))):
+        if isinstance(node, ast.ImportFrom) and str(node.module).partition(".")[0] == "bench":
+            names.setdefault(node.module, set()).update(alias.name for alias in node.names)
+    return {module: sorted(own) for module, own in sorted(names.items())}
 
 
-def members(module: str, name: str) -> dict[str, list[str]]:
-    """The public attributes of an imported name, each with its parameters; "" is its own call."""
-    value = getattr(importlib.__import__(module, fromlist=[name]), name)
-    found = {"": value}
-    if inspect.ismodule(value):
-        own = vars(value).items()
-        found |= {k: v for k, v in own if getattr(v, "__module__", "") == value.__name__}
-    elif inspect.isclass(value) and value.__module__.startswith("bench."):
-        found |= {key: getattr(value, key, None) for key in dir(value)}
-    return {key: parameters(each) for key, each in found.items() if not key.startswith("_")}
 
 
-def parameters(value: object) -> list[str]:
-    value = getattr(value, "py_func", value)
-    ours = getattr(value, "__module__", None) or ""
-    if not callable(value) or not ours.startswith("bench."):
-        return []
-    try:
-        return list(inspect.signature(value).parameters)
-    except ValueError:  # An exception class has no signature.
-        return []
 
 
 def defaults() -> dict[str, dict[str, object]]:
     """The options of every built-in plugin."""
-    entries = importlib.import_module("bench.registry").Registry().entries()
+    entries = Registry().entries()
     fields = {entry.name: dataclasses.fields(entry.load().Options) for entry in entries}
     return {
         name: {f.name: f.default for f in own if f.default is not dataclasses.MISSING}
@@ -166,9 +159,6 @@ def main() -> None:
     write_sweep(folder)
     write_svd_release(folder)
     about = {"sweep": SWEEP, "further_request": write_recommenders(folder)}
-    (folder / "plugins").mkdir()
-    for method in ("sisa", "ifru"):
-        shutil.copy(SOURCE / "methods" / f"{method}.py", folder / "plugins" / f"{method}.py.txt")
     for name, content in (("about", about), ("names", public_names()), ("defaults", defaults())):
         lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
         (folder / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
