@@ -7,13 +7,24 @@ PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 # `make gate GATE=--update` rewrites the baselines.
 GATE ?=
 
-.PHONY: demo test examples lint gate gate-synthetic gate-more gate-ml-100k docs dev compiled fixtures
+.PHONY: demo test test-lowest examples lint gate gate-synthetic gate-more gate-ml-100k docs dev compiled fixtures
 
 demo: .venv/.core
 	@$(BIN)/python -m bench experiment=demo
 
 test: compiled
 	$(PYTEST) --dist loadfile -m "not example"
+
+# The quick tests, with every library at the lowest version that pyproject.toml allows.
+LOWEST := .venv/lowest
+QUICK := tests/api tests/core tests/data tests/datasets tests/kernels/test_d*.py tests/kernels/test_simd.py \
+	tests/cli/test_composing.py tests/cli/test_deleting.py tests/cli/test_platforms.py tests/cli/test_sweep.py \
+	tests/cli/test_tune.py tests/report/test_figures.py tests/report/test_table.py
+test-lowest: dev
+	$(PYTHON) -m venv $(LOWEST)
+	$(BIN)/python .ci/lowest.py > $(LOWEST)/lowest.txt
+	$(BIN)/python -m pip --python $(LOWEST) install --quiet --no-compile --requirement $(LOWEST)/lowest.txt
+	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) --dist loadfile $(QUICK)
 
 # Runs the commands and the code in the manual.
 examples: compiled

@@ -31,3 +31,4 @@ nav:
       - options.md
       - api.md
       - architecture.md
+      - CHANGELOG.md

@@ -20,16 +20,16 @@ _SITE = "https://files.grouplens.org/datasets/movielens"
 
 
 @dataclass(frozen=True)
-class ShareOptions:
+class SampleOptions:
     share: float = option(1.0, "keep only this share of the users", above=0, at_most=1)
 
 
-class MovieLens1M(Dataset[ShareOptions]):
+class MovieLens1M(Dataset[SampleOptions]):
     """MovieLens-1M: a million film ratings with times and genres."""
 
     name = "ml-1m"
     label = "MovieLens-1M"
-    Options = ShareOptions
+    Options = SampleOptions
     remote = Remote(
         f"{_SITE}/ml-1m.zip", "md5:c4d9eecfca2ab87c1945afe126590906", ("ratings.dat", "movies.dat")
     )
@@ -71,7 +71,7 @@ class MovieLens20M(MovieLens1M):
 
 
 @dataclass(frozen=True)
-class FoldOptions(ShareOptions):
+class FoldOptions(SampleOptions):
     fold: int | None = option(None, "the published fold to test on", at_least=1, at_most=5)
 
 
@@ -111,7 +111,7 @@ class MovieLens100K(Dataset[FoldOptions]):
         return _share(whole, self.options, self.label)
 
 
-def _share(data: Data, options: ShareOptions, label: str) -> Data:
+def _share(data: Data, options: SampleOptions, label: str) -> Data:
     """The pairs of a fixed share of the users. A smaller share lies inside a larger one."""
     if options.share == 1:
         return data

@@ -22,6 +22,7 @@ _TITLES = ("Methods", "Models", "Data sets", "Splits", "Requests")
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     files.append(File.generated(config, "index.md", abs_src_path=str(_ROOT / "README.md")))
+    files.append(File.generated(config, "CHANGELOG.md", abs_src_path=str(_ROOT / "CHANGELOG.md")))
     for summary in _ROOT.glob("results/*/summary.md"):
         for path in (
             summary,
@@ -37,7 +38,7 @@ def on_page_markdown(markdown: str, page: Page, **others: Any) -> str:
     name = page.file.src_uri
     if name == "index.md":
         return markdown.replace("](docs/", "](")
-    markdown = markdown.replace("](../results/", "](results/")
+    markdown = re.sub(r"\]\(\.\./(?=results/|CHANGELOG)", "](", markdown)
     # The other links that leave docs/ lead into the repository, which is not part of the site.
     markdown = re.sub(r"\[([^]]+)\]\(\.\./[^)]*\)", r"\1", markdown)
     return "\n\n".join([markdown, *{"options.md": _options, "api.md": _api}.get(name, list)()])
@@ -56,13 +57,11 @@ def _options() -> list[str]:
 
 
 def _api() -> list[str]:
-    parts = []
-    for title, homes in (("Calls", "api."), ("For plugins", ("core", "data", "m", "unlearning"))):
-        names = (
-            name for home, own in bench._HOMES.items() if home.startswith(homes) for name in own
-        )
-        parts += [f"## {title}", *(f"::: bench.{name}" for name in names)]
-    return parts
+    stub = Path(bench.__file__).with_suffix(".pyi").read_text("utf-8")
+    calls, others = ["## Calls"], ["## For plugins"]
+    for package, name in re.findall(r"from \.(\w+)\S* import (\w+)", stub):
+        (calls if package in ("api", "serving") else others).append(f"::: bench.{name}")
+    return [*calls, *others]
 
 
 def _table(rows: list[tuple[str, str]], first: str = "Option and its default") -> str:

@@ -24,6 +24,8 @@ class DemoteOptions:
 class Demoted(Fitted):
     """The untouched model, less a penalty on some pairs, given by their ascending codes."""
 
+    quick_means = True
+
     def __init__(self, base: Fitted, codes: Ints, penalties: Floats) -> None:
         self.base, self.codes, self.penalties = base, codes, penalties
         self._users, self._items = np.divmod(codes, base.shape[1])
@@ -64,6 +66,7 @@ class Demote(Method[DemoteOptions]):
     label = "Demote"
     look = Look("#444444", "1", "xxxx", ":")
     role = "control"
+    needs_training = False
     remark = "a control: it hides the forgotten pairs and forgets nothing"
     Options = DemoteOptions
 

@@ -15,6 +15,7 @@ class Original(Method[NoOptions]):
     label = "Original"
     look = Look("#777777", "x", "", ":")
     role = "original"
+    needs_training = False
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         return fitted

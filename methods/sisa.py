@@ -1,7 +1,7 @@
 """SISA: sharded, isolated, sliced and aggregated training (Bourtoule et al. 2021)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -33,18 +33,6 @@ class SisaOptions:
     slices: int = option(1, "slices per shard, each leaving a checkpoint", at_least=1)
     unit: Literal["users", "interactions"] = option("users", "what is dealt to shards and slices")
     epochs: int | None = option(None, "epochs per shard; by default the model's", at_least=1)
-
-
-class _Pinned(Ensemble):
-    """Shards with their partitions, once the row numbers that were hashed into those have gone."""
-
-    def __init__(self, shards: Sequence[Shard], partition: Partition, slices: Partition) -> None:
-        super().__init__(shards)
-        self.partitions = partition, slices
-
-    def arrays(self) -> Arrays:
-        partition, slices = self.partitions
-        return super().arrays() | {"labels": partition.labels, "slice_labels": slices.labels}
 
 
 class SISA(Method[SisaOptions]):
@@ -79,15 +67,8 @@ class SISA(Method[SisaOptions]):
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         assert isinstance(fitted, Ensemble)
-        pinned = fitted.partitions if isinstance(fitted, _Pinned) else None
-        if pinned:
-            in_shard, in_slice = (p.of_pairs(request.train, request.positions) for p in pinned)
-            partition, slices = (p.after(request) for p in pinned)
-        else:
-            in_shard, in_slice = (
-                p.of_pairs(request.pairs) for p in self._partitions(request.pairs)
-            )
-            partition, slices = self._partitions(retained)
+        in_shard, in_slice = (p.of_pairs(request.pairs) for p in self._partitions(request.pairs))
+        partition, slices = self._partitions(retained)
 
         def replay(shard: int) -> Shard:
             untouched = fitted.shards[shard].checkpoints[: in_slice[in_shard == shard].min()]
@@ -95,27 +76,15 @@ class SISA(Method[SisaOptions]):
 
         new, notes = each_shard(self.model, np.unique(in_shard).tolist(), replay)
         shards = [new.get(number, old) for number, old in enumerate(fitted.shards)]
-        return (_Pinned(shards, partition, slices) if pinned else Ensemble(shards)).noting(**notes)
+        return Ensemble(shards).noting(**notes)
 
     def restore(self, arrays: Arrays) -> Fitted:
-        ensemble, options = Ensemble.restore(self.model, arrays), self.options
-        if "labels" not in arrays:
-            return ensemble
-        partition = Partition(options.unit, options.shards, arrays["labels"])
-        slices = Partition(options.unit, options.slices, arrays["slice_labels"])
-        return _Pinned(ensemble.shards, partition, slices)
+        return Ensemble.restore(self.model, arrays)
 
     def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
         assert isinstance(fitted, Ensemble)
-        before = fitted.partitions if isinstance(fitted, _Pinned) else self._partitions(kept.before)
-        partition, slices = (each.select_rows(kept) for each in before)
-        shards = select_shard_rows(
-            self.model,
-            fitted.shards,
-            kept,
-            lambda shard: self._replay(kept.after, partition, slices, shard, ()),
-        )
-        return Ensemble(shards) if self.model.keyed_on_ids else _Pinned(shards, partition, slices)
+        train = partial(self._replay, kept.after, *self._partitions(kept.after), done=())
+        return Ensemble(select_shard_rows(self.model, fitted.shards, kept, train))
 
     @property
     def _one_fit(self) -> bool:
@@ -123,12 +92,10 @@ class SISA(Method[SisaOptions]):
         return self.options.slices == 1 and self.options.epochs is None
 
     def _partitions(self, data: Interactions) -> tuple[Partition, Partition]:
-        """Into shards, and into slices, by keyed hash."""
-        options, subjects = self.options, self.model.subjects
+        """Into shards, and into slices, by a hash of the raw ids."""
+        options, users, items = self.options, data.user_ids.keys, data.item_ids.keys
         units: tuple[Ints, ...] = (
-            (subjects(data.user_ids),)
-            if options.unit == "users"
-            else (subjects(data.user_ids, data.users), subjects(data.item_ids, data.items))
+            (users,) if options.unit == "users" else (users[data.users], items[data.items])
         )
         shards, slices = (
             Partition(options.unit, n, hashing.integers(hashing.key(self.seed, name), n, *units))

@@ -14,7 +14,7 @@ import numpy as np
 
 from bench import hashing
 from bench.core.arrays import Floats
-from bench.core.errors import NumericalError
+from bench.core.errors import InputError, NumericalError
 from bench.core.options import Range, option, with_defaults
 from bench.data.interactions import Interactions
 from bench.data.request import Request
@@ -66,6 +66,15 @@ class UBPR(EditingMethod[UbprOptions]):
     look = Look("#E69F00", "o", "xx")
     Options = UbprOptions
     step_advice = "Raise {name}.damping."
+
+    @property
+    def repeats_training(self) -> bool:  # type: ignore[override]
+        return self.options.triples == "trained"
+
+    def check(self, train: Interactions) -> None:
+        super().check(train)
+        if self.repeats_training and self.model.draws == "fresh":
+            raise InputError(f"{self.name}.triples=trained repeats the draws, so needs draws=ids.")
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         """λ suits one model and size of data. Where it gives no sound step, it is raised."""

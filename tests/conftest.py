@@ -3,9 +3,12 @@ import os
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
+
+import bench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -57,3 +60,17 @@ def real_data():
         return Path(DATA_DIR).resolve()
 
     return folder
+
+
+@pytest.fixture(scope="session")
+def frame():
+    """Generated pairs under ids that are not row numbers, in no useful order."""
+    pairs = bench.load_data("synthetic", users=120, items=200, interactions=3000).interactions
+    table = pd.DataFrame(
+        {
+            "user": [f"u{user}" for user in pairs.users],
+            "item": pairs.items.astype(int) * 3 + 1000,
+            "rating": pairs.ratings,
+        }
+    )
+    return table.sample(frac=1, random_state=0).reset_index(drop=True)

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from bench.api.data import as_dataset, dataset_name, read
-from bench.api.naming import Plugins, name_of, registry_of, take_section, warn_of_problems
-from bench.api.vectors import Vectors
 from bench.core.errors import InputError
 from bench.core.options import canonical
 from bench.models.model import Model
+from bench.plugins.naming import Plugins, name_of, registry_of, take_section, warn_of_problems
 from bench.report.results import results_frame
 from bench.report.style_file import read_style
-from bench.runs.config import flattened, settings_of
+from bench.runs.config import Choices, flattened, settings_of
 from bench.runs.executors.in_process import InProcessExecutor
 from bench.runs.plan import plan_sweep
 from bench.runs.record import Record
 from bench.runs.scenario import Workbench
+from bench.runs.sources import as_dataset, dataset_name, read
 from bench.runs.spec import describe
 from bench.runs.store import Store
 from bench.runs.sweep import Observer, run_sweep
+from bench.serving.vectors import Vectors
 from bench.unlearning.method import Method
 
 if TYPE_CHECKING:
@@ -36,10 +36,10 @@ ModelChoice: TypeAlias = str | type[Model[Any]] | Vectors
 
 
 def compare(
-    data: Any = "synthetic",
+    data: Any = Choices.dataset,
     *,
-    method: MethodChoice | Sequence[MethodChoice] = "ubpr",
-    model: ModelChoice | Sequence[ModelChoice] = "bpr",
+    method: MethodChoice | Sequence[MethodChoice] = Choices.method,
+    model: ModelChoice | Sequence[ModelChoice] = Choices.model,
     test: Any = None,
     out: str | os.PathLike[str] | None = None,
     plugins: Plugins = (),

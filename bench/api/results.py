@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bench.core.errors import InputError
 from bench.report.comparison import METRICS, comparison_table
-from bench.report.merging import load_folders, select
+from bench.report.merging import Filters, load_folders, select
 from bench.report.results import results_frame
 from bench.report.selection import ShownRuns
 from bench.report.style import FIGURE_FORMS, paper_style, save_figure
@@ -137,13 +137,14 @@ def _paths(folders: Sequence[SweepFolders]) -> list[Path]:
     return paths
 
 
-def _filters(given: dict[str, Any]) -> list[str]:
-    def words(value: Any) -> list[str]:
+def _filters(given: dict[str, Any]) -> Filters:
+    def values(value: Any) -> list[Any]:
+        if isinstance(value, str) and not value.startswith("["):
+            return names_in(value)
         several = hasattr(value, "__iter__") and not isinstance(value, str | type)
-        values = list(value) if several else [value]
-        return ["null" if v is None else v.name if isinstance(v, type) else str(v) for v in values]  # type: ignore[attr-defined]
+        return [getattr(one, "name", one) for one in (value if several else [value])]
 
-    return [f"{key}={','.join(words(value))}" for key, value in flattened(given).items()]
+    return [(key, values(value)) for key, value in flattened(given).items()]
 
 
 def _warn(notes: Sequence[str]) -> None:

@@ -61,13 +61,13 @@ def _purge(cache: Path, kernels: Path, source: Path, dry_run: bool) -> bool:
     known = set(pruning.made_from(held, cache))
     if others := [e for e in held if e.kind in ("models", "data") and e not in known]:
         console.say(
-            f"{len(others)} entries name no data file: they come from generated data, from data "
-            "in memory, or from release 0.1.0. --all removes those too."
+            f"{len(others)} entries name no data file: they come from generated data, or from "
+            "data in memory. --all removes those too."
         )
     return complete
 
 
-def _prune(chosen: list[pruning.Entry], dry_run: bool) -> bool:
+def _prune(chosen: list[pruning.CachedFile], dry_run: bool) -> bool:
     gone = [entry for entry in chosen if dry_run or pruning.remove(entry)]
     verb = "Would remove" if dry_run else "Removed"
     busy = f" Kept {len(chosen) - len(gone)} in use." * (len(gone) < len(chosen))
@@ -84,6 +84,6 @@ def _quantity(flag: str, text: str | None, units: dict[str, float], example: str
     return float(match[1]) * units[match[2]]
 
 
-def _size(held: list[pruning.Entry]) -> str:
+def _size(held: list[pruning.CachedFile]) -> str:
     size = sum(entry.size for entry in held)
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

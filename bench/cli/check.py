@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.cli.console import out, say
+from bench.cli.overrides import parse_filters
 from bench.cli.summary import print_wrapped, ruled_table
 from bench.core.errors import InputError
 from bench.core.storage import write_text
 from bench.report.gate import output
 from bench.report.gate.baseline import baseline_of, read_baseline, write_baseline
 from bench.report.gate.bounds import require
-from bench.report.gate.compare import Outcome, compare
+from bench.report.gate.compare import RunCheck, compare
 from bench.report.markup import one_line
 from bench.report.problems import problems, tally
 from bench.runs.staleness import version_notes
@@ -37,7 +38,7 @@ def main(argv: list[str]) -> int:
         if arguments.baseline:
             outcomes += compare(stored, read_baseline(arguments.baseline), arguments.times)
         if arguments.require:
-            outcomes += require(stored, arguments.require, arguments.filters)
+            outcomes += require(stored, arguments.require, parse_filters(arguments.filters))
         _print(outcomes)
         write_text(junit, output.to_junit(outcomes))
         write_text(summary, output.to_summary(outcomes))
@@ -108,14 +109,14 @@ def _update(stored: Stored, path: Path, *, times: bool) -> int:
     return 0
 
 
-def _print(outcomes: Sequence[Outcome]) -> None:
+def _print(outcomes: Sequence[RunCheck]) -> None:
     told = output.noteworthy(outcomes)
     _print_moves([outcome for outcome in told if not outcome.fails], "note")
     _print_moves([outcome for outcome in told if outcome.fails], "FAILED")
     say(output.headline(outcomes))
 
 
-def _print_moves(outcomes: Sequence[Outcome], word: str) -> None:
+def _print_moves(outcomes: Sequence[RunCheck], word: str) -> None:
     for outcome in outcomes:
         print_wrapped(f"{word}: {outcome.run}")
         if rows := output.move_rows(outcome):

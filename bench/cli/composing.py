@@ -21,8 +21,7 @@ from hydra import initialize_config_dir
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
@@ -31,14 +30,13 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from bench.cli.values import values_of
+from bench.cli.overrides import QUOTING, parse, resolved, swept
 from bench.core.errors import InputError, unknown
 from bench.core.options import canonical
-from bench.runs.config import flattened
+from bench.runs.config import DEFAULTS, flattened
 
 _MOST_RUNS = 100_000
 _LAUNCHER_PACKAGES = {"joblib": "hydra-joblib-launcher", "submitit": "hydra-submitit-launcher"}
-_QUOTING = "Text with commas or brackets needs quotes inside quotes, as in \"file.path='a,b.csv'\"."
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ def compose_sweep(
     with _config_loader(config_dir) as loader, hydra_errors():
         # `tuned` is a key, and its folder of presets is no group of Hydra's.
         groups = (set(loader.list_groups("")) - {"tuned"}) | {"hydra"}
-        parsed = [_parse(line) for line in overrides]
+        parsed = [parse(line) for line in overrides]
         composed = [o for o in parsed if o.key_or_group.replace("/", ".").split(".")[0] in groups]
         given = {_subject(o): o for o in parsed if o not in composed}
         sweeps: list[Sweep] = []
@@ -86,13 +84,13 @@ def compose_sweep(
             config = loader.load_configuration(name, list(lines), RunMode.MULTIRUN)
             multirun |= config.hydra.mode == RunMode.MULTIRUN
             params = (config.hydra.sweeper.get("params") or {}).items()
-            preset = {canonical(key): _parse(f"{key}={value}") for key, value in params}
+            preset = {canonical(key): parse(f"{key}={value}") for key, value in params}
             # A preset's sweep is what the preset is for, so it needs no -m.
             multirun |= bool(preset)
             sweeps.append(Sweep(_expand(config, preset | given), config))
         configs = [config for sweep in sweeps for config in sweep.configs]
     if len(configs) > 1 and not multirun:
-        raise InputError(f"Several values for one key make a sweep: add -m. {_QUOTING}")
+        raise InputError(f"Several values for one key make a sweep: add -m. {QUOTING}")
     if not configs:
         raise InputError("The sweep is empty: one of its ranges has no values.")
     return Sweep(configs, sweeps[0].hydra)
@@ -109,39 +107,6 @@ def _config_loader(config_dir: str | None) -> Iterator[ConfigLoader]:
             yield GlobalHydra.instance().config_loader()
     finally:
         _UsersFolder.paths = []
-
-
-def _parse(line: str) -> Override:
-    key, equals, value = line.partition("=")
-    if not equals and not line.startswith("~"):
-        raise InputError(f"Expected key=value, and got {line!r}. See python -m bench --help.")
-    if not key or _parsed(f"{key}=text") is None:
-        raise InputError(f"{key!r} is not the name of an option, in {line!r}.")
-    # Paths and ids often hold what the grammar refuses: brackets, accents, semicolons.
-    override = _parsed(line) or _parsed(f"{key}={_with_quotes(value)}")
-    if override is None:
-        raise InputError(f"{line!r} cannot be read. {_QUOTING}")
-    return override
-
-
-def _parsed(line: str) -> Override | None:
-    try:
-        return OverridesParser.create().parse_overrides([line])[0]
-    except HydraException:
-        return None
-
-
-def _with_quotes(value: str) -> str:
-    """The text, or each member of a plain list or sweep, as a quoted string."""
-    if value.startswith("[") and value.endswith("]"):
-        return f"[{_with_quotes(value[1:-1])}]"
-    parts = [part.strip() for part in value.split(",")]
-    unpaired = any(part.count(a) != part.count(b) for part in parts for a, b in ("()", "[]", "{}"))
-    if len(parts) > 1 and (unpaired or not all(parts)):
-        return value
-    if any(part.startswith(("'", '"')) for part in parts):
-        return value
-    return ",".join(QuotedString(part, Quote.single).with_quotes() for part in parts)
 
 
 def _lines(override: Override, loader: ConfigLoader) -> list[str]:
@@ -168,38 +133,21 @@ def _lines(override: Override, loader: ConfigLoader) -> list[str]:
 
 def _expand(config: DictConfig, overrides: dict[str, Override]) -> list[dict[str, Any]]:
     whole: Any = OmegaConf.to_container(config)
-    base = flattened({key: value for key, value in whole.items() if key != "hydra"})
+    base = DEFAULTS | flattened({key: value for key, value in whole.items() if key != "hydra"})
     choices = []
     for override in overrides.values():
         if override.is_delete():
             base.pop(canonical(override.key_or_group), None)
         else:
             key = override.key_or_group
-            choices.append([flattened({key: value}) for value in values_of(override, _MOST_RUNS)])
+            choices.append([flattened({key: value}) for value in swept(override, _MOST_RUNS)])
     combinations = list(itertools.islice(itertools.product(*choices), _MOST_RUNS + 1))
     if len(combinations) > _MOST_RUNS:
         raise InputError(f"The sweep has more than {_MOST_RUNS} runs. Split it up.")
-    return [_resolved(reduce(operator.or_, values, base)) for values in combinations]
+    return [resolved(reduce(operator.or_, values, base)) for values in combinations]
 
 
 def _subject(override: Override) -> str:
     """What an override sets. A later one replaces it only if it sets the same."""
-    key, first = canonical(override.key_or_group), values_of(override, 1)[:1]
+    key, first = canonical(override.key_or_group), swept(override, 1)[:1]
     return f"{key}{sorted(first[0])}" if first and isinstance(first[0], dict) else key
-
-
-def _resolved(flat: dict[str, Any]) -> dict[str, Any]:
-    """With interpolations such as ${seed} and ${oc.env:HOME} filled in."""
-    if not any("${" in str(value) for value in flat.values()):
-        return flat
-    nested = OmegaConf.create()
-    try:
-        for key, value in flat.items():
-            OmegaConf.update(nested, key, value)
-        resolved: Any = OmegaConf.to_container(nested, resolve=True)
-    except OmegaConfBaseException as error:
-        raise InputError(
-            f"{error.full_key}: {str(error).splitlines()[0]}. "
-            "In a value, ${ refers to another key; write \\${ for the characters themselves."
-        ) from None
-    return flattened(resolved)

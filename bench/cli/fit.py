@@ -3,19 +3,21 @@
 import warnings
 from pathlib import Path
 
-from bench.api.naming import registry_of
-from bench.api.recommender import fit
-from bench.api.saved import require_replaceable, require_savable
 from bench.cli import console
-from bench.cli.keys import key_parser, parse_keys, plain_warnings, plugins_and_device
+from bench.cli.keys import key_parser, plain_warnings, plugins_and_device
+from bench.cli.overrides import parse_keys
 from bench.core.errors import unknown
 from bench.data.dataset import CHECK
+from bench.plugins.naming import registry_of
+from bench.runs.config import FIT_DEFAULTS, Choices
+from bench.serving.fitting import fit
+from bench.serving.saved import require_replaceable, require_savable
 
-_KEYS = """keys:
-  method=retrain   the method that will serve deletions; retrain and sisa can be verified
-  model=bpr        the recommender
-  draws=ids        key random draws on raw ids, as verify needs
-  seed=0  device=cpu  plugins=[FILE,...]
+_KEYS = f"""keys:
+  method={FIT_DEFAULTS["method"]:<9} the method that will serve deletions
+  model={Choices.model:<10} the recommender
+  draws={FIT_DEFAULTS["draws"]:<10} `ids` lets a refit keep the random draws
+  seed={Choices.seed}  device={Choices.device}  plugins=[FILE,...]
   NAME.key=value   an option of the method, the model or the file, such as sisa.shards=8,
                    bpr.dim=32 or file.user=customer; `python -m bench list NAME` lists them"""
 
@@ -26,7 +28,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("model", metavar="MODEL", help="the file to write")
     parser.add_argument("keys", nargs="*", metavar="key=value")
     arguments = parser.parse_intermixed_args(argv)
-    keys = {"method": "retrain", "draws": "ids", **parse_keys(arguments.keys)}
+    keys = FIT_DEFAULTS | parse_keys(arguments.keys)
     if "data" in keys:
         raise unknown("option", "data", ["data_dir"])
     shared, path = plugins_and_device(keys), Path(arguments.model).expanduser()

@@ -1,11 +1,12 @@
 """`forget`: honour a list of deletions in a saved recommender."""
 
-from bench.api.forgetting import Receipt, forget, receipt_path
 from bench.cli import console
-from bench.cli.keys import key_parser, options_help, parse_keys, plain_warnings, plugins_and_device
+from bench.cli.keys import key_parser, options_help, plain_warnings, plugins_and_device
+from bench.cli.overrides import parse_keys
 from bench.core.options import build
 from bench.data.deletions.entries import UNITS
 from bench.data.deletions.options import ListedOptions
+from bench.serving.receipts import Receipt, forget, receipt_path
 
 
 def main(argv: list[str]) -> int:
@@ -16,7 +17,7 @@ def main(argv: list[str]) -> int:
     )
     add = parser.add_argument
     add("model", metavar="MODEL", help="a saved recommender")
-    add("list", metavar="LIST", help="a row with a blank item names a whole user, and vice versa")
+    add("list", metavar="LIST", help="a row with * as its item names a whole user, and vice versa")
     add("--out", metavar="NEW", required=True, help="the file to write; it may be MODEL")
     add("keys", nargs="*", metavar="key=value")
     arguments = parser.parse_intermixed_args(argv)

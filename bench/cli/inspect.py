@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bench.cli.console import say
-from bench.cli.keys import key_parser, options_help, parse_keys
+from bench.cli.keys import key_parser, options_help
+from bench.cli.overrides import parse_keys
 from bench.core.arrays import Array
 from bench.core.options import build
 from bench.data.files.loading import load_files

@@ -10,9 +10,11 @@ from typing import Any, Literal, get_origin, get_type_hints
 from rich.table import Table
 
 from bench.cli import console
+from bench.cli.overrides import parse_keys
 from bench.core.errors import InputError, unknown
-from bench.core.options import canonical, expected, fields_of
+from bench.core.options import build, canonical, expected, fields_of
 from bench.plugins.registry import BUILT_IN, KINDS, Entry, Registry
+from bench.runs.config import Settings
 
 
 def main(argv: list[str]) -> int:
@@ -24,8 +26,8 @@ def main(argv: list[str]) -> int:
         help="a plugin, a kind, `compatibility`, or plugins=[FILE]",
     )
     words = parser.parse_args(argv).words
-    lists = [word.partition("=")[2] for word in words if word.startswith("plugins=")]
-    registry = Registry([f.strip(" '\"") for v in lists for f in v.strip("[]").split(",") if f])
+    keys = parse_keys([word for word in words if word.startswith("plugins=")])
+    registry = Registry(build(Settings, keys).plugins)
     for name in [word for word in words if not word.startswith("plugins=")] or KINDS:
         kind = next((kind for kind in KINDS if canonical(name).removesuffix("s") == kind), None)
         if kind == "measure":

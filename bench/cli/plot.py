@@ -4,10 +4,9 @@ from pathlib import Path
 
 from bench.api.results import plot_of
 from bench.cli import console
-from bench.cli.selecting import parser_for, selection_of
+from bench.cli.selecting import folders_and_filters, parser_for, selection_of
 from bench.report.groups import slug
 from bench.report.markup import one_line
-from bench.report.merging import folders_and_filters
 
 
 def main(argv: list[str]) -> int:
@@ -25,7 +24,8 @@ def main(argv: list[str]) -> int:
     args = parser.parse_intermixed_args(argv)
     made = plot_of(selection_of(args), args.x, args.y, args.by)
     folders, filters = folders_and_filters(args.words)
-    words = [args.y, "against", args.x, *["by", args.by] * (args.by != "method"), *filters]
+    words = [args.y, "against", args.x, *["by", args.by] * (args.by != "method")]
+    words += [f"{key}={','.join(map(str, values))}" for key, values in filters]
     name = slug(*(word.replace("@", "").replace(".", "-").replace("=", "-") for word in words))
     console.say(one_line(made.caption))
     for path in made.save(args.out or folders[0] / "plots" / name):

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from bench.cli.console import say
-from bench.cli.selecting import parser_for
+from bench.cli.selecting import folders_and_filters, parser_for
 from bench.cli.summary import print_summary
 from bench.core.errors import InputError, unknown
 from bench.core.options import canonical
 from bench.report.build import CURVES, write_report
-from bench.report.merging import folders_and_filters, load_folders, select
+from bench.report.merging import load_folders, select
 from bench.report.style_file import read_style
 from bench.runs.record import measures_of
 from bench.runs.store import Stored

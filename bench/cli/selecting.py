@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 
 from bench.cli import console
+from bench.cli.overrides import parse_filters
+from bench.core.errors import InputError
 from bench.report.markup import one_line
-from bench.report.merging import folders_and_filters
+from bench.report.merging import Filters
 from bench.report.selection import ShownRuns
 from bench.report.style_file import read_style
 
@@ -23,6 +25,14 @@ def parser_for(command: str, description: str) -> argparse.ArgumentParser:
     add("--width", help="one-column, two-column or inches; overrides the style's")
     add("--stale", action="store_true", help="include the runs of plugin code that has changed")
     return parser
+
+
+def folders_and_filters(words: list[str]) -> tuple[list[Path], Filters]:
+    """A command's words, sorted into sweeps' folders and `key=value` filters."""
+    filters = [word for word in words if "=" in word and not Path(word).is_dir()]
+    if not (folders := [Path(word) for word in words if word not in filters]):
+        raise InputError("Name at least one sweep's folder.")
+    return folders, parse_filters(filters)
 
 
 def selection_of(arguments: argparse.Namespace) -> ShownRuns:

@@ -83,7 +83,7 @@ def _print_group(scene: Scene, group: Group) -> None:
     for note in notes.lines:
         print_wrapped(note)
     say("")
-    judged = [series for series in in_audit_order(group) if series.role in ("method", "control")]
+    judged = [series for series in in_audit_order(group) if not series.role.baseline]
     for series in judged:
         print_wrapped(f"{series.label}: {verdict(group, series)}")
     if judged:

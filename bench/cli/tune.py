@@ -2,9 +2,9 @@
 
 import argparse
 import itertools
-import re
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,67 +19,42 @@ from bench.plugins.registry import Registry
 from bench.runs.config import Config, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep
 from bench.runs.presets import preset_path, tuned_options
+from bench.runs.requirements import Requirement
 from bench.runs.scenario import Workbench
 from bench.runs.spec import RunSpec
-from bench.runs.tuning import (
-    FIRST_SEED,
-    PROTOCOL_GOAL,
-    PROTOCOL_MODELS,
-    PROTOCOL_SEEDS,
-    PROTOCOL_TRIALS,
-    QUANTITIES,
-    SHORT_MODELS,
-    SHORT_SEEDS,
-    Bound,
-    Goal,
-    Trial,
-    search_space,
-    tune,
-)
-
-#: The flags that state a goal and a budget of the user's own.
-_OWN_GOAL = ("trials", "seeds", "maximise", "minimise", "quality", "min_speedup", "require")
+from bench.runs.tuning import FIRST_SEED, NDCG_CHANGE, Protocol, Trial, search_space, tune
 
 
 def main(argv: list[str]) -> int:
-    parser = _parser()
-    args = parser.parse_intermixed_args(argv)
-    own = [flag for flag in _OWN_GOAL if getattr(args, flag) != parser.get_default(flag)]
+    args = _parser().parse_intermixed_args(argv)
+    goal = _protocol(args)
     for line in args.overrides:
         key = canonical(line.lstrip("+").partition("=")[0])
         if key in ("seed", "evaluate_on", "requests"):
             raise InputError(f"{line}: tuning uses validation data, seeds of its own and no queue.")
-    fixed_keys = ["evaluate_on=valid"]
-    if args.protocol:
-        if own:
-            flag = own[0].replace("_", "-")
-            raise InputError(f"--protocol is the same for every method, so it takes no --{flag}.")
-        goal, trials = PROTOCOL_GOAL, PROTOCOL_TRIALS
-        seeds, models = (
-            (SHORT_SEEDS, SHORT_MODELS) if args.short else (PROTOCOL_SEEDS, PROTOCOL_MODELS)
-        )
-        fixed_keys += [f"measures.models={models}", "tuned=true"]
-    elif args.short:
-        raise InputError("--short shortens --protocol. Otherwise, lower --trials or --seeds.")
-    else:
-        goal, trials, seeds = _goal(args), args.trials, args.seeds
-    fixed_keys.append(f"seed=range({FIRST_SEED},{FIRST_SEED + seeds})")
+    seeds = f"seed=range({FIRST_SEED},{FIRST_SEED + goal.seeds})"
+    fixed_keys = ["evaluate_on=valid", "tuned=true", seeds, f"measures.models={goal.models}"]
     composed = compose_sweep([*args.overrides, *fixed_keys], True).configs
     configs = [config | {"requests": 1, "baselines": False} for config in composed]
     settings = settings_of(configs)
     workbench = Workbench(Registry(settings.plugins), settings.folders)
+    known = [NDCG_CHANGE, *(m.name for f in workbench.registry.families() for m in f.measures)]
+    if strange := [name for name in goal.measures if name not in known]:
+        raise unknown("measure to tune on", strange[0], known)
     # An earlier preset is no starting point, or tuning twice would double the budget.
     spec = Config(configs[0] | {"tuned": False}, workbench.registry).spec("leave_one")
     prefix = f"{canonical(spec.method)}."
     fixed = [key.removeprefix(prefix) for key in configs[0] if key.startswith(prefix)]
-    single = ["method", *(prefix + name for name in fixed), *["model", "dataset"] * args.protocol]
+    single = [
+        "method",
+        *(prefix + name for name in fixed),
+        *["model", "dataset"] * (not args.write),
+    ]
     for key in single:
         if any(config.get(key) != configs[0].get(key) for config in configs):
             raise InputError(f"tune takes one value for {key}.")
     space = search_space(workbench.registry.load("method", spec.method), fixed)
-    usual = Path("experiment", f"tuned_{canonical(spec.method)}.yaml")
-    if args.protocol:
-        usual = preset_path(spec.method, spec.model, spec.dataset)
+    usual = preset_path(spec.method, spec.model, spec.dataset)
     if (target := args.write or usual).exists() and not args.write:
         raise InputError(f"{target} exists. To replace it, name it with --write.")
     runs = plan_sweep(configs, workbench).runs
@@ -89,17 +64,17 @@ def main(argv: list[str]) -> int:
     given, numbers = spec.section(spec.method), itertools.count(1)
 
     def show(trial: Trial) -> None:
-        console.warn(f"[{next(numbers)}/{trials}] {_described(trial)}")
+        console.warn(f"[{next(numbers)}/{goal.trials}] {_described(trial)}")
 
     present = {name: given[name] for name in space}
-    best = tune(configs, workbench, present, space, goal, trials, settings.threads, show)
+    best = tune(configs, workbench, present, space, goal, settings.threads, show)
     if best.miss:
         console.say(
             f"No setting kept the bounds, so no preset is written. Nearest: {_described(best)}"
         )
         return 1
     preset = {"method": spec.method, spec.method: {k: given[k] for k in fixed} | best.options}
-    if args.protocol and (other_model := _other_model(spec, configs)):
+    if other_model := _other_model(spec, configs):
         preset[spec.model] = other_model
     if settings.plugins:
         preset["plugins"] = list(settings.plugins)
@@ -107,7 +82,7 @@ def main(argv: list[str]) -> int:
     header = f"# @package _global_\n# {command}\n# On validation data: {_figures(best)}\n"
     write_text(target, header + OmegaConf.to_yaml(preset))
     console.say(f"Best: {_described(best)}\nPreset: {target}")
-    if args.protocol and target == usual:
+    if target == usual:
         console.say("Use it: add tuned=true to a sweep in this folder.")
     elif target.parent.name == "experiment":
         use = ["--config-dir", str(target.parent.parent), f"experiment={target.stem}"]
@@ -127,15 +102,24 @@ def _other_model(spec: RunSpec, configs: Sequence[Mapping[str, Any]]) -> dict[st
     return typed if any(usual.get(name, value) != value for name, value in typed.items()) else {}
 
 
-def _goal(args: argparse.Namespace) -> Goal:
-    if args.trials < 1 or args.seeds < 1:
+def _protocol(args: argparse.Namespace) -> Protocol:
+    """The common protocol, as the flags adjust it."""
+    flags = ("trials", "seeds", "maximise", "minimise", "quality", "min_speedup", "require")
+    given = {flag: value for flag in flags if (value := getattr(args, flag)) is not None}
+    if args.protocol and given:
+        flag = next(iter(given)).replace("_", "-")
+        raise InputError(f"--protocol is the same for every method, so it takes no --{flag}.")
+    if args.maximise:
+        given.setdefault("minimise", ())
+    given["require"] = [Requirement.parse(text) for text in args.require or ()]
+    goal = replace(Protocol().shortened() if args.short else Protocol(), **given)
+    if goal.trials < 1 or goal.seeds < 1:
         raise InputError("--trials and --seeds must be at least 1.")
-    bounds = [Bound("ndcg_change", -args.quality, args.quality), *map(_bound, args.require)]
-    if args.min_speedup:
-        bounds.append(Bound("speedup", args.min_speedup))
-    if args.minimise:
-        return Goal(minimise=[_quantity(name) for name in args.minimise.split(",")], bounds=bounds)
-    return Goal(maximise=[_quantity(name) for name in args.maximise.split(",")], bounds=bounds)
+    return goal
+
+
+def _names(text: str) -> list[str]:
+    return [canonical(name) for name in text.split(",")]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -145,45 +129,19 @@ def _parser() -> argparse.ArgumentParser:
         "Several values of a key, such as forget_ratio=0.0002,0.01, are averaged over.",
     )
     add = parser.add_argument
-    add(
-        "overrides",
-        nargs="*",
-        metavar="key=value",
-        help="as in a sweep; an option set here is fixed",
-    )
-    add(
-        "--protocol",
-        action="store_true",
-        help="use the goal and the budget that all methods get, and write a preset for tuned=true",
-    )
-    add(
-        "--short",
-        action="store_true",
-        help=f"with --protocol, for slow models: one seed, and audits of {SHORT_MODELS} models",
-    )
-    add("--trials", type=int, default=40, help="the budget (default: %(default)s)")
-    add("--seeds", type=int, default=2, help=f"how many, from {FIRST_SEED} (default: %(default)s)")
-    add("--maximise", default="twin_gap_closed,neighbour_gap_closed", help="the mean of these")
-    add("--minimise", help="instead, the mean of these, such as score_shift")
-    add("--quality", type=float, default=0.01, help="NDCG@10 within this share of Retrain's")
-    add("--min-speedup", type=float, help="the least speed-up over Retrain")
-    add("--require", action="append", default=[], help="a bound such as 'influence_removed>=0.9'")
-    add("--write", type=Path, help="the preset (default: experiment/tuned_NAME.yaml)")
+    usual = Protocol()
+    add("overrides", nargs="*", metavar="key=value", help="as in a sweep; fixes an option")
+    add("--protocol", action="store_true", help="refuse any flag that changes the goal or budget")
+    add("--short", action="store_true", help="for slow models: one seed, and smaller audits")
+    add("--trials", type=int, help=f"the budget (default: {usual.trials})")
+    add("--seeds", type=int, help=f"how many, from {FIRST_SEED} (default: {usual.seeds})")
+    add("--minimise", type=_names, help=f"the mean of these (default: {usual.minimise[0]})")
+    add("--maximise", type=_names, help="instead, the mean of these")
+    add("--quality", type=float, help=f"share of NDCG@10 to lose (default: {usual.quality})")
+    add("--min-speedup", type=float, help=f"over Retrain (default: {usual.min_speedup:g})")
+    add("--require", action="append", help="a bound such as 'influence_removed>=0.9'")
+    add("--write", type=Path, help="the preset (default: tuned/METHOD/MODEL-DATASET.yaml)")
     return parser
-
-
-def _quantity(name: str) -> str:
-    if canonical(name) not in QUANTITIES:
-        raise unknown("measure to tune on", name, QUANTITIES)
-    return canonical(name)
-
-
-def _bound(text: str) -> Bound:
-    match = re.fullmatch(r"\s*([\w-]+)\s*([<>])=\s*(-?\d*\.?\d+)\s*", text)
-    if not match:
-        raise InputError(f"--require takes NAME>=NUMBER or NAME<=NUMBER; got {text!r}.")
-    name, limit = _quantity(match[1]), float(match[3])
-    return Bound(name, low=limit) if match[2] == ">" else Bound(name, high=limit)
 
 
 def _figures(trial: Trial) -> str:

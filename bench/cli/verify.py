@@ -1,10 +1,11 @@
 """`verify`: compare a saved recommender with a fresh fit on the scrubbed log."""
 
-from bench.api.verifying import verify
 from bench.cli import console
-from bench.cli.keys import key_parser, parse_keys, plain_warnings, plugins_and_device
+from bench.cli.keys import key_parser, plain_warnings, plugins_and_device
+from bench.cli.overrides import parse_keys
 from bench.core.options import build
 from bench.data.files.options import FileOptions
+from bench.serving.verification import verify
 
 _EPILOG = """keys:
   device=cpu  plugins=[FILE,...]

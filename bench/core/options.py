@@ -178,24 +178,25 @@ def _checked(value: Any, hint: Any, field: dataclasses.Field[Any], name: str) ->
     wanted = expected(hint) + (f", {limits}" if limits else "")
     problem = InputError(f"{name} must be {wanted}; got {value!r}.")
     try:
-        converted = _converted(value, hint)
+        found = converted(value, hint)
     except (ValueError, OverflowError):
         raise problem from None
-    if isinstance(converted, int | float) and not all(
-        _BOUNDS[word](converted, limit) for word, limit in bounds.items()
+    if isinstance(found, int | float) and not all(
+        _BOUNDS[word](found, limit) for word, limit in bounds.items()
     ):
         raise problem
-    return converted
+    return found
 
 
-def _converted(value: Any, hint: Any) -> Any:
+def converted(value: Any, hint: Any) -> Any:
+    """A user's value as this type, or `ValueError`."""
     origin, args = get_origin(hint), get_args(hint)
     if hint is Any or (type(value) is hint and hint is not float):
         return value
     if origin in (Union, types.UnionType):
         for arg in sorted(args, key=lambda arg: arg is not type(value)):
             try:
-                return _converted(value, arg)
+                return converted(value, arg)
             except ValueError:
                 continue
     elif origin is Literal:
@@ -204,7 +205,7 @@ def _converted(value: Any, hint: Any) -> Any:
                 return arg
     elif origin in (tuple, list):
         members = value if isinstance(value, list | tuple) else [value]
-        return origin(_converted(member, args[0]) for member in members)
+        return origin(converted(member, args[0]) for member in members)
     elif isinstance(value, bool):
         pass
     elif hint is str and isinstance(value, int | float | os.PathLike):

@@ -1,5 +1,6 @@
-"""What methods, models, data sets, splits and requests share: a name and typed options."""
+"""What methods, models, data sets, splits and requests share: a name, options and capabilities."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
 from bench.core.options import NoOptions, build, values_of
@@ -7,7 +8,22 @@ from bench.core.options import NoOptions, build, values_of
 OptionsT = TypeVar("OptionsT")
 
 
-class Plugin(Generic[OptionsT]):
+class Declaring:
+    """Says what it can do in class attributes, which are all that the harness reads."""
+
+    #: The functions that each declaration is a promise about. In a subclass that replaces one of
+    #: them, the declaration is None unless that subclass makes it again.
+    promises: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        for declaration, functions in cls.promises.items():
+            members = (vars(each).keys() for each in cls.__mro__)
+            if declaration not in next(own for own in members if own & {declaration, *functions}):
+                setattr(cls, declaration, None)
+
+
+class Plugin(Declaring, Generic[OptionsT]):
     """The registry finds a plugin by `name`; its docstring's first line describes it in `list`."""
 
     #: The name on the command line, and the prefix of the plugin's options.

@@ -18,6 +18,16 @@ def shorten_spinning() -> None:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
+def limit_pools(threads: int | None) -> None:
+    """For a new process, before it loads the numeric libraries, which read these once."""
+    if threads:
+        for pool in ("NUMBA", "OMP", "OPENBLAS", "MKL"):
+            os.environ[f"{pool}_NUM_THREADS"] = str(threads)
+        os.environ["VECLIB_MAXIMUM_THREADS"] = str(threads)  # Apple's BLAS has no other limit.
+    # Idle BLAS threads would otherwise spin on the cores that the next kernel is timed on.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+
+
 def lost_in_fork() -> bool:
     """Whether this process was forked from one that had started OpenMP's threads."""
     return _lost

@@ -80,6 +80,12 @@ class Data:
             return "given"
         return "leave_one" if self.interactions.times is None else "leave_last"
 
+    @property
+    def training_part(self) -> Interactions:
+        """All pairs but the data's own test pairs."""
+        pairs = self.interactions
+        return pairs if self.given_test is None else pairs.take(~self.given_test)
+
     @cached_property
     def digest(self) -> str:
         names = sorted(self.categories)

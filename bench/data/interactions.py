@@ -125,6 +125,13 @@ class Interactions:
         repeats = (self.repeats.starts, self.repeats.times) if self.repeats else ()
         return hashing.digest(self.users, self.items, self.ratings, self.times, ids, *repeats)
 
+    @property
+    def pairs_key(self) -> int:
+        """A hash of the pairs' raw ids, which neither row numbers nor ids without pairs change."""
+        users, items = (ids.keys | np.uint64(1) for ids in (self.user_ids, self.item_ids))
+        # The items' keys are shifted, so that (a, b) and (b, a) count as different pairs.
+        return int(users[self.users] @ (items ^ items >> np.uint64(32) << np.uint64(1))[self.items])
+
     def columns(self) -> Arrays:
         """The arrays by name, as `from_columns` takes them."""
         found = {name: getattr(self, name) for name in ("users", "items", "ratings", "times")}

@@ -14,7 +14,7 @@ from bench.data.remaining import Remaining
 from bench.kernels.compiling import inlined, kernel
 
 
-class Graph(NamedTuple):
+class PairIndex(NamedTuple):
     """The base with its indexes, and what is removed from it."""
 
     users: Ints
@@ -26,7 +26,7 @@ class Graph(NamedTuple):
     removed_by_item: Ints
 
     @classmethod
-    def of(cls, data: Interactions) -> "Graph":
+    def of(cls, data: Interactions) -> "PairIndex":
         remaining = Remaining.of(data)
         base = remaining.base
         indexes = base.user_starts, base.item_starts, base.item_order
@@ -65,13 +65,13 @@ def nth_kept(removed: Ints, n: int) -> int:
 
 
 @inlined
-def degree(graph: Graph, user: int) -> int:
+def degree(graph: PairIndex, user: int) -> int:
     starts, removed = graph.user_starts, graph.removed
     return kept_before(removed, starts[user + 1]) - kept_before(removed, starts[user])
 
 
 @kernel
-def items_of(graph: Graph, user: int) -> Ints:
+def items_of(graph: PairIndex, user: int) -> Ints:
     positions = _kept(graph.removed, graph.user_starts[user], graph.user_starts[user + 1])
     own = np.empty(len(positions), np.int32)
     for at, position in enumerate(positions):
@@ -80,7 +80,7 @@ def items_of(graph: Graph, user: int) -> Ints:
 
 
 @kernel
-def users_of(graph: Graph, item: int) -> Ints:
+def users_of(graph: PairIndex, item: int) -> Ints:
     indices = _kept(graph.removed_by_item, graph.item_starts[item], graph.item_starts[item + 1])
     own = np.empty(len(indices), np.int32)
     for at, index in enumerate(indices):
@@ -99,7 +99,7 @@ def _kept(removed: Ints, start: int, stop: int) -> Ints:
 
 
 @inlined
-def find_pairs(graph: Graph, searches: Ints, count: int) -> None:
+def find_pairs(graph: PairIndex, searches: Ints, count: int) -> None:
     """Look up the (user, item) in each of the first lines of `searches`, which has four columns.
 
     The users must have pairs. The third column becomes 1 if the pair is there, and 0 if not.
@@ -125,7 +125,7 @@ def find_pairs(graph: Graph, searches: Ints, count: int) -> None:
 
 
 @kernel
-def was_removed(graph: Graph, user: int, item: int) -> bool:
+def was_removed(graph: PairIndex, user: int, item: int) -> bool:
     """For a pair of the base."""
     start, stop = graph.user_starts[user], graph.user_starts[user + 1]
     position = start + np.searchsorted(graph.items[start:stop], item)

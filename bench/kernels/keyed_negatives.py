@@ -87,4 +87,11 @@ def _draw_block(
         for slot in range(drawn.shape[1]):
             bits = mix(pair_key, slot)
             ring = bits & np.uint64(RINGS - 1)
-            pick(rings, ring, seek(rings, ring, node_at(bits, 0)), has, drawn[pair], slot, 1)
+            pick(
+                rings,
+                ring,
+                seek(rings, ring, node_at(bits, 0)),
+                has,
+                1,
+                drawn[pair, slot : slot + 1],
+            )

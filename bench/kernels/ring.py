@@ -18,7 +18,7 @@ POINT_BITS = 30
 #: Guide entries per node. With two, few look-ups pass more than two nodes.
 _SPREAD = 2
 #: Follows a ring's last node, twice, and is above every point.
-_END = 1 << 62
+END = 1 << 62
 
 
 class Rings(NamedTuple):
@@ -41,7 +41,7 @@ def node_at(bits: np.uint64, number: int) -> int:
 def build_rings(nodes: Ints, bounds: Ints) -> Rings:
     """Ring r has the nodes `nodes[bounds[r]:bounds[r + 1]]`."""
     count = len(bounds) - 1
-    ordered = np.full(len(nodes) + 2 * count, _END, np.int64)
+    ordered = np.full(len(nodes) + 2 * count, END, np.int64)
     guide = np.zeros(_SPREAD * len(nodes), np.uint32)
     for ring in range(count):
         low, high = bounds[ring], bounds[ring + 1]
@@ -76,19 +76,17 @@ def seek(rings: Rings, ring: np.uint64, draw: int) -> np.uint64:
 
 
 @inlined
-def pick(
-    rings: Rings, ring: np.uint64, at: np.uint64, owned: Array, out: Ints, slot: int, count: int
-) -> None:
-    """Write the next `count` numbers that are not `owned` to `out[slot:]`; −1 if all are owned."""
-    here, stop, laps = np.uint64(slot), np.uint64(slot + count), 0
-    while here < stop:
+def pick(rings: Rings, ring: np.uint64, at: np.uint64, owners: Array, user: int, out: Ints) -> None:
+    """Fill `out` with the next numbers whose `owners` lack the bit `user`; −1 if all have it."""
+    here, laps = np.uint64(0), 0
+    while here < np.uint64(len(out)):
         node = rings.nodes[at]
-        if node != _END:
+        if node != END:
             out[here] = np.int32(node)
-            here += np.uint64(1 - owned[np.uint32(node)])
+            here += np.uint64(owners[np.uint32(node)] & user == 0)
             at += np.uint64(1)
-        elif laps and here == np.uint64(slot):
-            for each in range(slot, slot + count):
+        elif laps and here == 0:
+            for each in range(len(out)):
                 out[each] = -1
             return
         else:

@@ -46,8 +46,7 @@ class Leakage(MeasureFamily[NoOptions]):
             auc = Roc(centred(run.unlearned, pairs), centred(run.unlearned, held_out)).auc()
         found.set("holdout_mia_auc", auc, "the requesting users have no held-out pairs")
         # A state without a shortcut to its mean scores computes every user's score of every item.
-        slow = type(run.unlearned).mean_scores is Fitted.mean_scores
-        if slow and train.n_users * train.n_items > run.options.max_scores:
+        if not run.unlearned.quick_means and train.n_users * train.n_items > run.options.max_scores:
             found.set("deletion_recall", None, "needs more than measures.max_scores scores")
         else:
             found.set("deletion_recall", deletion_recall(run.request, run.original, run.unlearned))

@@ -5,12 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from bench.core.arrays import Array, Arrays, Floats, Ints, frozen
 from bench.core.errors import NumericalError, Unsupported
+from bench.core.plugin import Declaring
 from bench.data.histories import Histories, HistoryKind
 
 #: The most scores held at once.
@@ -19,7 +20,7 @@ SCORES_PER_CHUNK = 1 << 21
 _MANY_PAIRS = 50_000
 
 
-class Fitted(ABC):
+class Fitted(Declaring, ABC):
     """A recommender that can score. It never changes: unlearning makes a new one.
 
     Users and items are row numbers. Only `shape`, `scores` and `arrays` must be written; the
@@ -31,6 +32,11 @@ class Fitted(ABC):
     notes: Mapping[str, Any] = MappingProxyType({})
     #: How it reads a history. If it does, it answers `scores_given` and not `scores`.
     history: HistoryKind = None
+    #: Set where scores are the dot products of its `vectors`.
+    dot_scores: ClassVar[bool] = False
+    #: Set where `mean_scores` does not compute every score.
+    quick_means: ClassVar[bool] = False
+    promises: ClassVar[Mapping[str, tuple[str, ...]]] = {"dot_scores": ("scores",)}
 
     @property
     @abstractmethod
@@ -127,6 +133,8 @@ class Fitted(ABC):
 
 class Factors(Fitted):
     """Scores are dot products of user and item vectors."""
+
+    dot_scores = quick_means = True
 
     def __init__(self, users: Floats, items: Floats) -> None:
         self._users, self._items = frozen(users), frozen(items)

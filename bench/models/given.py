@@ -30,6 +30,8 @@ def given(state: Fitted, inputs: Inputs) -> Fitted:
 
 
 class _Given(Fitted):
+    quick_means = True
+
     def __init__(self, state: Fitted, inputs: Inputs) -> None:
         self._state, self._inputs, self.notes = state, inputs, state.notes
 

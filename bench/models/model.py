@@ -2,11 +2,14 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from functools import wraps
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from bench.core import hashing
 from bench.core.arrays import Arrays, Floats, Ints, Mask
 from bench.core.errors import Unsupported
 from bench.core.plugin import OptionsT, Plugin
@@ -16,6 +19,10 @@ from bench.data.interactions import Interactions
 from bench.models.fitted import Factors, Fitted
 from bench.models.objective import Objective
 from bench.models.steps import TrainingSteps
+
+#: With `ids`, a draw is a hash of the seed and of the raw ids that it is for, so a deletion leaves
+#: the other draws as they were. `fresh` adds a hash of the pairs being fitted, so it changes all.
+Draws = Literal["ids", "fresh"]
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,23 @@ class Schedule:
         return cls(0, epochs, epochs)
 
 
+def _settling(function: Callable[..., Fitted]) -> Callable[..., Fitted]:
+    """`fit` or `train`, called on the recipe that is settled on the pairs that it is given."""
+
+    @wraps(function)
+    def settled(model: "Model[Any]", *arguments: Any, **keywords: Any) -> Fitted:
+        given = (*arguments, *keywords.values())
+        data = next(each for each in given if isinstance(each, Interactions))
+        return function(model.settled(data), *arguments, **keywords)
+
+    vars(settled)["settles"] = True
+    return settled
+
+
 class Model(Plugin[OptionsT], ABC):
     """A recipe for training: options, a seed and a device. It holds no fitted state.
 
-    Every random draw must be a hash of the seed and of what is drawn for (`bench.core.hashing`).
+    Every random draw must be a hash of `self.seed` and of what is drawn for (`bench.hashing`).
     """
 
     devices: ClassVar[tuple[str, ...]] = ("cpu",)
@@ -51,14 +71,35 @@ class Model(Plugin[OptionsT], ABC):
     history: ClassVar[HistoryKind] = None
     #: What to do if it does not fit in memory.
     memory_advice: ClassVar[str] = "Use shorter vectors, fewer shards or less data."
-    #: What random draws are keyed on: row numbers, or raw ids. Set it with `drawing`.
-    draws: str = "rows"
-    #: Set by a model that honours `draws="ids"`: it keys every draw on `subjects`, and users and
-    #: items without pairs change no bit of the other rows. A subclass that trains in its own way
-    #: must set it again.
+    #: Raised whenever a fit gives other bits than it did, so that older states are known as such.
+    training_version: ClassVar[int] = 1
+    #: Set by a model that keys every draw on `subjects`, and in which users and items without
+    #: pairs change no bit of the other rows.
     supports_id_draws: ClassVar[bool] = False
-    #: The methods that such a subclass replaces.
-    _training: ClassVar[tuple[str, ...]] = ("fit", "train", "initial_users", "encode")
+    #: Set by a model whose training honours `IterativeModel.linear_term`.
+    supports_linear_term: ClassVar[bool] = False
+    #: Set by a model that gives its `IterativeModel.training_steps`.
+    supports_steps: ClassVar[bool] = False
+    #: Set where the parameters are the state's two tables, and nothing else.
+    two_tables: ClassVar[bool] = False
+    #: What its fit is computed from, for a method that updates that in place of training.
+    statistic: ClassVar[Literal["inverse", "counts"] | None] = None
+    promises: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "supports_id_draws": ("fit", "train", "initial_users", "encode"),
+        "supports_linear_term": ("fit", "train"),
+        "supports_steps": ("fit", "train"),
+        "two_tables": ("parameters", "with_parameters"),
+        "statistic": ("fit",),
+    }
+    #: Set it with `drawing`.
+    draws: Draws = "ids"
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        # Methods call these two themselves, so it is here that any model gets fresh draws.
+        for name in ("fit", "train"):
+            if (function := getattr(cls, name, None)) and not hasattr(function, "settles"):
+                setattr(cls, name, _settling(function))
 
     def __init__(self, options: OptionsT | None = None, seed: int = 0, device: str = "cpu") -> None:
         super().__init__(options)
@@ -87,26 +128,36 @@ class Model(Plugin[OptionsT], ABC):
     def reseeded(self, seed: int) -> Self:
         return type(self)(self.options, seed, self.device).drawing(self.draws)
 
-    def drawing(self, draws: str) -> Self:
-        """The same recipe with its draws keyed on `rows` or on `ids`."""
+    def drawing(self, draws: Draws) -> Self:
+        """The same recipe with this kind of draws."""
         model = copy.copy(self)
         model.draws = draws
         return model
 
+    def settled(self, data: Interactions) -> Self:
+        """The recipe that draws on any data as this one does on `data`."""
+        if self.draws != "fresh":
+            return self
+        model = self.drawing("ids")
+        model.seed = hashing.other_seed(self.seed, "fresh", data.pairs_key)
+        return model
+
     @property
-    def keyed_on_ids(self) -> bool:
-        """Whether draws on ids were asked for, and the model honours that."""
-        return self.draws == "ids" and declares(type(self), "supports_id_draws", self._training)
+    def follows_ids(self) -> bool:
+        """Whether a fit is the same with and without the ids that have no pairs."""
+        return bool(self.supports_id_draws)
 
     def subjects(self, ids: Ids, rows: Ints | None = None) -> Ints:
-        """What the draws of these rows, or of all, are keyed on: id hashes or row numbers."""
-        if not self.keyed_on_ids:
-            return np.arange(len(ids)) if rows is None else rows
-        return ids.keys.view(np.int64)[slice(None) if rows is None else rows]
+        """What the draws of these rows, or of all, are keyed on: hashes of their ids.
+
+        A model that does not declare `supports_id_draws` gets the row numbers.
+        """
+        subjects = ids.keys.view(np.int64) if self.supports_id_draws else np.arange(len(ids))
+        return subjects[slice(None) if rows is None else rows]
 
     def catalogue(self, data: Interactions) -> Mask:
-        """Which items can be negatives: all, or with draws on ids those that have pairs."""
-        return data.item_degrees > 0 if self.keyed_on_ids else np.ones(data.n_items, bool)
+        """Which items can be negatives: those that have pairs."""
+        return data.item_degrees > 0
 
     def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> Fitted:
         """The state with only these ascending user and item rows, numbered again from 0."""
@@ -126,16 +177,6 @@ class Model(Plugin[OptionsT], ABC):
         return False
 
 
-def declares(kind: type, flag: str, methods: tuple[str, ...]) -> bool:
-    """Whether a class attribute is true, and no subclass has since replaced one of `methods`."""
-    for each in kind.__mro__:
-        if flag in vars(each):
-            return bool(vars(each)[flag])
-        if not vars(each).keys().isdisjoint(methods):
-            break
-    return False
-
-
 class IterativeModel(Model[OptionsT]):
     """A model that descends a loss in epochs, from hashed initial parameters.
 
@@ -146,9 +187,7 @@ class IterativeModel(Model[OptionsT]):
 
     #: A vector b, laid out like θ, such that training adds b·θ to the summed loss.
     linear_term: Floats | None = None
-    #: Set by a model whose training honours `linear_term`. A subclass that trains in its own way
-    #: must set it again.
-    supports_linear_term: ClassVar[bool] = False
+    two_tables = True
 
     @property
     @abstractmethod
@@ -188,7 +227,7 @@ class IterativeModel(Model[OptionsT]):
 
     def with_linear_term(self, term: Floats | None) -> Self:
         """The same recipe with this `linear_term`. A user without data still keeps their row."""
-        if not declares(type(self), "supports_linear_term", ("fit", "train")):
+        if not self.supports_linear_term:
             raise Unsupported(f"{self.name} cannot add a term to its training loss")
         model = copy.copy(self)
         model.linear_term = term

@@ -9,7 +9,8 @@ from bench.data.request import Request
 from bench.models.fitted import Fitted
 
 #: Is called with the number of epochs done, the side (0 for users, 1 for items), that side's
-#: padded table in some order, and the row that each line of it stands for.
+#: padded table in some order, and the row that each line of it stands for. After the first call,
+#: rows without pairs are left out.
 Watcher = Callable[[int, int, Floats, Ints], None]
 #: The columns of a changed triple. Its round is an index into the flattened `rates`, and its sign
 #: is −1 if the triple goes, and +1 if it comes.
@@ -25,7 +26,7 @@ class TrainingSteps(ABC):
     negatives: int
 
     @abstractmethod
-    def rates(self, data: Interactions) -> Floats:
+    def rates(self) -> Floats:
         """The learning rates, of shape (epochs, rounds in an epoch)."""
 
     @abstractmethod

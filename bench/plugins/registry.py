@@ -39,17 +39,6 @@ KINDS = tuple(_KINDS)
 BUILT_IN = "built in"
 #: What Hydra and the measures take as the first part of a key.
 RESERVED = ("experiment", "hydra", "measures", "study", *KINDS[:-1])
-#: The built-in plugins of the first release. No user's plugin can have had one of these names.
-_FIRST_NAMES = frozenset(
-    re.split(
-        r"\s+",
-        """bpr bpr_torch category core_users demote edge_users file finetune given holdout ifru
-        interactions items jester leave_last leave_one lightgcn listed local_newton
-        ml_100k ml_1m ml_1m_receraser neggrad original pinterest poison receraser
-        reseed retrain scif sisa svd svd_perturb synthetic temporal ubpr ubpr_paper
-        ultrare users wmf""",
-    )
-)
 
 
 class BrokenPlugin(InputError):
@@ -116,7 +105,7 @@ class Registry:
         self, files: Sequence[str | Path] = (), classes: Sequence[type[Plugin[Any]]] = ()
     ) -> None:
         self._entries: dict[str, Entry] = {}
-        #: One message per plugin that was left out. The others work regardless.
+        #: One message per plugin that was left out or replaced. The others work regardless.
         self.problems: list[str] = []
         distinct = {Path(file).expanduser().resolve(): Path(file).expanduser() for file in files}
         given = [entry for file in distinct.values() for entry in self._from_file(file)]
@@ -172,18 +161,14 @@ class Registry:
         return None
 
     def _add(self, entry: Entry) -> str | None:
-        if entry.origin != BUILT_IN:
-            self._make_way(entry.name)
+        # A user's plugin keeps its name, even if a later release builds one in under it.
+        if (taken := self.find(str(entry.name))) and taken.origin == BUILT_IN != entry.origin:
+            del self._entries[canonical(entry.name)]
+            self.problems.append(f"{entry} replaces the built-in {taken.kind} of that name.")
         if problem := self.name_problem(entry.name):
             return f"{entry} is left out: {problem}."
         self._entries[canonical(entry.name)] = entry
         return None
-
-    def _make_way(self, name: Any) -> None:
-        """A user's plugin keeps its name, even if a later release has built one in under it."""
-        taken = self.find(name) if isinstance(name, str) else None
-        if taken and taken.origin == BUILT_IN and canonical(name) not in _FIRST_NAMES:
-            del self._entries[canonical(name)]
 
     def _add_class(self, plugin: type[Plugin[Any]]) -> None:
         """Unlike a file, a class that is left out is an error: its namesake would run instead."""

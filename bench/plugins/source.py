@@ -34,7 +34,7 @@ _MEASURING = (
     "runs/measured.py",
     "runs/run.py",
     "runs/scenario.py",
-    "runs/serving.py",
+    "runs/timing.py",
 )
 
 #: Taken once per class, as the code in memory stays as it was imported.
@@ -109,7 +109,7 @@ def _of_files(plugin: type[Any]) -> str:
             kept_fresh = plugin.__module__.startswith(FILE_MODULES)
             if not kept_fresh and any(f.stat().st_mtime > bench.IMPORTED_AT for f in files):
                 return uuid.uuid4().hex
-        elif base.__module__.startswith(("bench.methods", "bench.api")):
+        elif base.__module__.startswith(("bench.methods", "bench.serving")):
             files |= own_files(Path(file), relative_only=True)
     # Names and not paths, so that a folder can move.
     named = sorted((path.name, content) for path, content in files.items())

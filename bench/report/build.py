@@ -12,14 +12,14 @@ from bench.core import hashing
 from bench.core.storage import locked, write_text
 from bench.report.forking import results_of
 from bench.report.groups import Group, Scene, scenes_of, slug, split_by
-from bench.report.ledger import Ledger
 from bench.report.merging import distinct
 from bench.report.page import Picture, render_page
 from bench.report.results import results_frame
+from bench.report.scene_tables import scene_tables
 from bench.report.style import paper_style, save_figure
 from bench.report.style_file import Style
 from bench.report.table import write_csv, write_table
-from bench.report.tables import scene_tables
+from bench.report.written import WrittenFiles
 from bench.runs.store import Stored
 
 if TYPE_CHECKING:
@@ -55,21 +55,25 @@ def write_report(
     scenes = scenes_of(stored.records, stale=stale)
     out.mkdir(parents=True, exist_ok=True)
     with locked(out / ".report.lock"):
-        ledger = Ledger(out)
+        written = WrittenFiles(out)
         write_csv(out / "results.csv", results_frame(records))
         tables = {scene: scene_tables(scene) for scene in scenes}
         for scene, found in tables.items():
             for kind, table in found.items():
                 table.label, table.wide = f"tab:{kind}_{scene.slug}", not style.narrow
-                ledger.add(write_table(table, out / "tables" / f"{kind}_{scene.slug}"))
-        pictures = _pictures(scenes, curves, out / "figures", style, ledger)
+                written.add(write_table(table, out / "tables" / f"{kind}_{scene.slug}"))
+        pictures = _pictures(scenes, curves, out / "figures", style, written)
         write_text(out / "report.html", render_page(stored, tables, pictures, stale))
-        ledger.close()
+        written.close()
     return out / "report.html"
 
 
 def _pictures(
-    scenes: Sequence[Scene], curves: Sequence[str], folder: Path, style: Style, ledger: Ledger
+    scenes: Sequence[Scene],
+    curves: Sequence[str],
+    folder: Path,
+    style: Style,
+    written: WrittenFiles,
 ) -> list[Picture]:
     """Draw the figures that have changed, and return all of them as the page shows them."""
     contents = {group: _content(group) for scene in scenes for group in scene.groups}
@@ -78,7 +82,7 @@ def _pictures(
         name, groups, _ = figure
         inputs = hashing.digest(_code(), asdict(style), [contents[group] for group in groups])
         paths[name] = [folder / f"{name}.{form}" for form in ("png", "pdf", "csv")]
-        kept = ledger.drawn(name, inputs, paths[name])
+        kept = written.drawn(name, inputs, paths[name])
         noted[name] = kept or {"inputs": inputs}
         if kept is None:
             new.append(figure)
@@ -91,9 +95,9 @@ def _pictures(
         noted[figure.name] |= found
     pictures = []
     for name, found in noted.items():
-        ledger.add_figure(name, found)
+        written.add_figure(name, found)
         if "caption" in found:
-            ledger.add(paths[name])
+            written.add(paths[name])
             png = paths[name][0].read_bytes()
             pictures.append(Picture(name, found["caption"], png, found["inches"]))
     return pictures

@@ -32,7 +32,7 @@ def about_method(series: Series) -> list[str]:
     """Its exactness, its own remark, and why it is not ranked."""
     traits = series.first.traits
     notes = []
-    if series.role == "method" and traits.get("exactness") == "exact":
+    if series.role.competes and traits.get("exactness") == "exact":
         notes.append("Exact.")
     if traits.get("exactness") == "exact given its plan":
         notes.append("Exact given its plan, which was made with the forgotten pairs and is kept.")
@@ -40,9 +40,9 @@ def about_method(series: Series) -> list[str]:
         notes.append(remark[0].upper() + remark[1:].removesuffix(".") + ".")
     if traits.get("tuned") == "":
         notes.append("No settings were tuned for this model and data set, so it has its defaults.")
-    if series.role == "control":
+    if series.role.hides:
         notes.append("A control that forgets nothing: not ranked.")
-    elif series.role == "method" and not ranked(series):
+    elif series.role.competes and not ranked(series):
         notes.append("Not shown to forget, so not ranked: see its verdict.")
     return notes
 

@@ -10,10 +10,10 @@ from bench.report import caveats
 from bench.report.groups import Series, slug, split_by
 from bench.report.numbers import cell, p_cell, shown
 from bench.report.results import differing
+from bench.report.scene_tables import SIGNS
 from bench.report.selection import Member, ShownRuns
 from bench.report.statistics import holm
 from bench.report.table import Cell, Table
-from bench.report.tables import SIGNS
 from bench.report.verdicts import barred
 
 METRICS = ("ndcg@10", "influence_removed", "unlearn_seconds")
@@ -108,7 +108,7 @@ def _in_order(selection: ShownRuns, ours: str | None) -> list[Member]:
     last = None if selection.is_filtered("method") else ours
     return sorted(
         selection.ordered(members, "method"),
-        key=lambda m: (m.series.role == "method", m.series.method == last),
+        key=lambda m: (m.series.role.competes, m.series.method == last),
     )
 
 
@@ -122,7 +122,7 @@ def _column(selection: ShownRuns, block: list[Member], head: Member, keys: list[
 
 def _stubs(labels: _Column, ours: str | None) -> list[Cell]:
     """The first cell of each row: the methods, and two rows for each variant of ours."""
-    first = next((label for label, one in labels.items() if one.role == "method"), None)
+    first = next((label for label, one in labels.items() if one.role.competes), None)
     stubs = [Cell(label, ruled=label == first) for label in labels]
     own = [label for label, series in labels.items() if series.method == ours]
     for label in own:
@@ -154,7 +154,7 @@ def _cells(
     losses = {
         series: loss
         for series in column.values()
-        if series.role == "method" and (loss := _loss(series, measure, True)) is not None
+        if series.role.competes and (loss := _loss(series, measure, True)) is not None
     }
     # Sizes are printed with units, so those that read the same are levelled here.
     losses = {s: min(v for o, v in losses.items() if texts[o] == texts[s]) for s in losses}
@@ -186,7 +186,7 @@ def _against_the_best(
     own = [column.get(label) for label, series in labels.items() if series.method == ours]
     losses = {s: loss for s in column.values() if (loss := _loss(s, measure)) is not None}
     others = [series for series in losses if series.method != ours]
-    baselines = [s for s in others if s.role == "method"] or [s for s in others if s.role == "twin"]
+    baselines = [s for s in others if s.role.competes] or [s for s in others if s.role.retrained]
     if not baselines:
         return [Cell(), Cell()] * len(own)
     rival = min(baselines, key=losses.__getitem__)

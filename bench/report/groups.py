@@ -19,12 +19,11 @@ from bench.report.statistics import Estimate, estimate, holm, median, pooled
 from bench.report.style import Look, look
 from bench.runs.record import Record, measures_of
 from bench.runs.spec import RunSpec
+from bench.unlearning.roles import ROLES, Role
 
 T = TypeVar("T")
 #: A measure's name, or a function that reads a number from a record.
 Quantity = str | Callable[[Record], float | None]
-
-_ROLE_ORDER = {"original": 0, "twin": 1, "reseed": 2, "method": 3, "control": 4}
 
 
 @dataclass(eq=False)
@@ -36,7 +35,7 @@ class Series:
     look: Look
     #: By seed, in ascending order.
     runs: dict[int, Record]
-    #: The Retrain and `original` rows of its group, by their roles.
+    #: The baselines of its group, by their roles.
     baselines: dict[str, "Series"] = field(default_factory=dict, repr=False)
     #: The end of `label` that tells it from other versions of its code; usually empty.
     version: str = ""
@@ -52,8 +51,8 @@ class Series:
         return self.first.spec.method
 
     @property
-    def role(self) -> str:
-        return role_of(self.first)
+    def role(self) -> Role:
+        return self.first.role
 
     def values(self, quantity: Quantity) -> dict[int, float]:
         """By seed, for the seeds where it is defined."""
@@ -133,7 +132,7 @@ class Group:
 
     def __post_init__(self) -> None:
         by_seeds = sorted(self.series, key=lambda series: -len(series.runs))
-        baselines = {s.role: s for s in reversed(by_seeds) if s.role in ("original", "twin")}
+        baselines = {s.first.traits["role"]: s for s in reversed(by_seeds) if s.role.baseline}
         for series in self.series:
             series.baselines, series._estimates = baselines, {}
 
@@ -224,10 +223,6 @@ def slug(*words: str) -> str:
 def label_of(record: Record, what: str) -> str:
     """How to show a record's `dataset`, `model` or `method`."""
     return record.labels.get(what) or str(getattr(record.spec, what))
-
-
-def role_of(record: Record) -> str:
-    return record.traits.get("role", "method")
 
 
 def setting(record: Record) -> dict[str, Any]:
@@ -363,4 +358,4 @@ def _series(records: list[Record], names: dict[tuple[str, str], tuple[str, int]]
                 Series(label + code, style, {run.spec.seed: run for run in runs}, version=code)
             )
     order = {identity: place for place, identity in enumerate(names)}
-    return sorted(found, key=lambda s: (_ROLE_ORDER.get(s.role, 3), order[_identity(s.first)]))
+    return sorted(found, key=lambda s: ([*ROLES.values()].index(s.role), order[_identity(s.first)]))

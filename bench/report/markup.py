@@ -2,49 +2,27 @@
 
 import re
 import unicodedata
+from functools import cache
 
+from pylatexenc.latexencode import unicode_to_latex
+
+#: Where pylatexenc's spelling would be another character, or would need a bitmap font.
 _LATEX = {
-    **{c: "\\" + c for c in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     '"': r"\texttt{\char34}",
     # After a line break, a bare bracket or star would be read as the break's argument.
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "−": "$-$",
-    "·": r"$\cdot$",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
-    "≈": r"$\approx$",
-    "→": r"$\rightarrow$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "Δ": r"$\Delta$",
-    "σ": r"$\sigma$",
-    "λ": r"$\lambda$",
-    "α": r"$\alpha$",
-    "ε": r"$\varepsilon$",
-    "–": "--",
-    "—": "---",
-    "…": r"\ldots{}",
-    "’": "'",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
-    "Ø": r"\O{}",
-    "æ": r"\ae{}",
-    "ł": r"\l{}",
+    **{c: f"{{{c}}}" for c in "[]*"},
+    **dict(
+        zip(
+            "×·→↑↓",
+            map("$\\{}$".format, ("times", "cdot", "to", "uparrow", "downarrow")),
+            strict=True,
+        )
+    ),
 }
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+#: What pdflatex can set without a package: most Latin letters, Greek, and the usual signs.
+_SETTABLE = re.compile(r"(?![«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų])[ -ſΑ-ΡΣ-Ωα-ω–—‘’“”†‡…€←↔−∞≈≠≤≥]")
 
 
 def one_line(text: str) -> str:
@@ -54,18 +32,19 @@ def one_line(text: str) -> str:
 
 def latex(text: str) -> str:
     """ASCII that pdflatex sets as this text. A letter that it has no font for shows as U+XXXX."""
-    letters = unicodedata.normalize("NFC", one_line(text)).replace("--", "-\0-")
+    letters = unicodedata.normalize("NFC", one_line(text))
     letters = re.sub(r"(?<![^\s(])-(?=\d)", "−", letters)
-    return "".join(_latex_letter(c) for c in letters).replace("\0", "{}")
+    return re.sub("-(?=-)", "-{}", "".join(map(_latex_letter, letters)))
 
 
+@cache
 def _latex_letter(letter: str) -> str:
-    if letter in _LATEX or letter.isascii():
-        return _LATEX.get(letter, letter)
-    base, *accents = list(unicodedata.normalize("NFD", letter))
-    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
-    return f"{{[}}U+{ord(letter):04X}{{]}}"
+    def code(unknown: str) -> str:
+        return f"{{[}}U+{ord(unknown):04X}{{]}}"
+
+    if letter in _LATEX or not _SETTABLE.match(letter):
+        return _LATEX.get(letter) or code(letter)
+    return str(unicode_to_latex(letter, unknown_char_policy=code))
 
 
 def markdown(text: str) -> str:

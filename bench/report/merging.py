@@ -1,17 +1,21 @@
 """Several sweeps' records as one set, and a choice among them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from bench.core import hashing
 from bench.core.errors import InputError, unknown
-from bench.core.options import canonical
-from bench.report.groups import role_of, setting
+from bench.core.options import canonical, converted
+from bench.report.groups import setting
 from bench.report.results import configuration
 from bench.runs.record import Record
 from bench.runs.staleness import mark_stale
 from bench.runs.store import Store, Stored
+
+#: Keys, each with the values that a run may have.
+Filters: TypeAlias = Sequence[tuple[str, Sequence[Any]]]
 
 
 def load_folders(folders: Iterable[Path]) -> Stored:
@@ -35,33 +39,23 @@ def distinct(records: Sequence[Record]) -> list[Record]:
     return list(kept.values())
 
 
-def folders_and_filters(words: Sequence[str]) -> tuple[list[Path], list[str]]:
-    """A command's words, sorted into sweeps' folders and `key=value` filters."""
-    filters = [word for word in words if "=" in word and not Path(word).is_dir()]
-    folders = [Path(word) for word in words if word not in filters]
-    if not folders:
-        raise InputError("Name at least one sweep's folder.")
-    return folders, filters
-
-
-def allowed_values(records: Sequence[Record], filters: Sequence[str]) -> dict[str, list[Any]]:
-    """For each key of the `key=value,value` filters, its values in the order given."""
+def allowed_values(records: Sequence[Record], filters: Filters) -> dict[str, list[Any]]:
+    """For each key of the filters, its values in the order given."""
     configurations = [configuration(record.spec) for record in records]
     allowed: dict[str, list[Any]] = {}
-    for text in filters:
-        key, _, values = text.partition("=")
+    for key, values in filters:
         name = known_key(key, configurations)
         present = list(dict.fromkeys(found[name] for found in configurations if name in found))
         wanted = []
-        for word in [values] if values.startswith("[") else values.split(","):
+        for word in values:
             if not (matches := [value for value in present if _same(value, word)]):
-                raise unknown(name, word, map(str, present))
+                raise unknown(name, str(word), map(str, present))
             wanted += matches
         allowed[name] = [value for value in wanted if value in allowed.get(name, wanted)]
     return allowed
 
 
-def matching(records: Sequence[Record], filters: Sequence[str]) -> list[Record]:
+def matching(records: Sequence[Record], filters: Filters) -> list[Record]:
     """The runs that match every filter.
 
     An option such as `sisa.shards=4` says nothing about runs that have no such option.
@@ -73,20 +67,20 @@ def matching(records: Sequence[Record], filters: Sequence[str]) -> list[Record]:
         if all(v in allowed[k] for k, v in configuration(record.spec).items() if k in allowed)
     ]
     if filters and not chosen:
-        raise InputError(f"No run matches all of {' '.join(filters)}.")
+        words = (f"{key}={','.join(map(str, values))}" for key, values in filters)
+        raise InputError(f"No run matches all of {' '.join(words)}.")
     return chosen
 
 
-def select(records: Sequence[Record], filters: Sequence[str]) -> list[Record]:
-    """The runs that match every `key=value,value`, with their `original` and Retrain rows."""
+def select(records: Sequence[Record], filters: Filters) -> list[Record]:
+    """The runs that match every filter, with their `original` and Retrain rows."""
     chosen = matching(records, filters)
     kept = {id(record) for record in chosen}
     needed = {situation(record) for record in chosen}
     return [
         record
         for record in records
-        if id(record) in kept
-        or (role_of(record) in ("original", "twin") and situation(record) in needed)
+        if id(record) in kept or (record.role.reference and situation(record) in needed)
     ]
 
 
@@ -102,11 +96,15 @@ def known_key(key: str, configurations: Sequence[dict[str, Any]]) -> str:
     return names[canonical(key)]
 
 
-def _same(value: Any, word: str) -> bool:
+def _same(value: Any, wanted: Any) -> bool:
     if isinstance(value, int | float) and not isinstance(value, bool):
         try:
-            return float(f"{word[:-1]}e-2" if word.endswith("%") else word) == value
+            return bool(converted(wanted, float) == value)
         except ValueError:
             return False
-    text = "null" if value is None else str(value)
-    return canonical(text.replace(" ", "").replace('"', "")) == canonical(word.replace(" ", ""))
+    return _spelling(value) == _spelling(wanted)
+
+
+def _spelling(value: Any) -> str:
+    """`configuration` gives a list as JSON."""
+    return canonical(re.sub(r"""["' ]""", "", "null" if value is None else str(value)))

@@ -17,7 +17,7 @@ from bench.report.groups import (
     setting,
     split_by,
 )
-from bench.report.merging import allowed_values, known_key, load_folders, select
+from bench.report.merging import Filters, allowed_values, known_key, load_folders, select
 from bench.report.results import configuration, differing
 from bench.report.style_file import Style
 from bench.runs.record import measures_of
@@ -53,7 +53,7 @@ class ShownRuns:
     """The runs of some sweeps that pass the filters. Only seeds are ever averaged."""
 
     def __init__(
-        self, folders: Iterable[Path], filters: Sequence[str], style: Style, stale: bool = False
+        self, folders: Iterable[Path], filters: Filters, style: Style, stale: bool = False
     ) -> None:
         stored = load_folders(folders)
         records = select(stored.records, filters)

@@ -84,7 +84,7 @@ def _built_in_look(method: str) -> Look | None:
     entry = Registry().find(method)
     if entry is None or entry.kind != "method" or entry.origin != BUILT_IN:
         return None
-    found: Look | None = entry.load().own_look()
+    found: Look | None = entry.load().look
     return found
 
 

@@ -21,7 +21,7 @@ _FORGETTING = (Finding.EXACT, Finding.LIKE_RETRAINING, Finding.FORGETS)
 
 def ranked(series: Series) -> bool:
     """Whether it was shown to forget. Only then may it be marked best, or have a rank."""
-    return series.role == "method" and finding(series) in _FORGETTING
+    return series.role.competes and finding(series) in _FORGETTING
 
 
 def ranking(group: Group) -> list[Series]:
@@ -33,13 +33,13 @@ def ranking(group: Group) -> list[Series]:
 def in_audit_order(group: Group) -> list[Series]:
     """The baselines, then the ranking, then the rest."""
     order = ranking(group)
-    baselines = [s for s in group.series if s.role not in ("method", "control")]
+    baselines = [s for s in group.series if s.role.baseline]
     return [*baselines, *order, *(s for s in group.series if s not in (*baselines, *order))]
 
 
 def barred(series: Series) -> bool:
     """Whether it stands as a method and yet may not be ranked."""
-    return series.role in ("method", "control") and not ranked(series)
+    return not series.role.baseline and not ranked(series)
 
 
 def best(group: Group, name: str) -> list[Series]:
@@ -61,7 +61,7 @@ def pareto_front(series: Sequence[Series], name: str) -> list[Series]:
     points = {
         s: (speedup, -value if s.measures[name].best == "lower" else value)
         for s in series
-        if (ranked(s) or s.role == "twin")
+        if (ranked(s) or s.role.retrained)
         and (speedup := s.mean("speedup")) is not None
         and (value := s.mean(name)) is not None
     }
@@ -75,15 +75,9 @@ def pareto_front(series: Sequence[Series], name: str) -> list[Series]:
 
 def verdict(group: Group, series: Series) -> str:
     """One line, such as "removes 54% of the influence (50% to 58%), 11× faster than Retrain"."""
-    if series.role == "original":
-        return "baseline: the model before the request, which forgets nothing"
-    if series.role == "twin":
-        return "baseline: trained anew without the forgotten pairs, with the same draws"
-    if series.role == "control":
-        return "control: known to forget nothing, whatever its figures; not ranked"
+    if series.role.description:
+        return series.role.description
     forgetting = _forgetting(series)
-    if series.role == "reseed":
-        return f"baseline, trained anew with another seed: {forgetting}"
     measured = series.mean("twin_gap_closed") is not None
     if evidence.claims_exactness(series) and measured and not evidence.equals_its_twin(series):
         forgetting = f"declared exact but differs from its twin; {forgetting}"

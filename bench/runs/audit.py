@@ -33,8 +33,7 @@ def with_seed(method: Method[Any], seed: int) -> Method[Any]:
 
 def for_scores(method: Method[Any]) -> Method[Any]:
     """A method whose fits score as this one's do, and are shared as widely as possible."""
-    # A subclass may fit in another way, so the declaration is not inherited.
-    return _Plain(method.model) if vars(type(method)).get("fit_keeps_scores") else method
+    return _Plain(method.model) if method.fit_keeps_scores else method
 
 
 class _Plain(Method[NoOptions]):
@@ -50,7 +49,7 @@ class AuditModels:
     ) -> None:
         self._method, self._scenario, self._cache = method, scenario, cache.untimed
         # Retraining serves a whole queue at once, as its last request supersedes the others.
-        self._requests = 1 if method.role in ("twin", "reseed") else requests
+        self._requests = 1 if method.retrains else requests
         self._numbers = range(scenario.options.models)
 
     def scores(self) -> dict[str, AuditScores]:
@@ -76,7 +75,7 @@ class AuditModels:
                 if self._cache.holds(needed := self._identity(side, number)):
                     continue
                 method, train = self._seeded(side, number), self._scenario.train
-                if side == "inside" and method.role not in ("twin", "reseed"):
+                if side == "inside" and not method.retrains:
                     needed = [fit_identity(method, train), train.digest]
                 elif _noisy(method):
                     needed = [fit_identity(method, retained), retained.digest]
@@ -90,6 +89,8 @@ class AuditModels:
         return scores, {}
 
     def _unlearned(self, method: Method[Any]) -> Fitted:
+        if method.retrains:
+            return method.fit(self._scenario.retained)
         train = self._scenario.train
         state = self._cache.fit(method, train, train).fitted
         for request, retained in self._scenario.queue(self._requests):
@@ -134,4 +135,4 @@ class AuditModels:
 
 
 def _noisy(method: Method[Any]) -> bool:
-    return type(method).add_noise is not Method.add_noise
+    return not method.noiseless

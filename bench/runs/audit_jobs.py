@@ -46,7 +46,7 @@ class AuditJob(Job):
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
-        return cls([RunSpec.from_json(spec) for spec in stored["specs"]], stored["number"])
+        return cls([RunSpec(**spec) for spec in stored["specs"]], stored["number"])
 
 
 @dataclass

@@ -77,7 +77,7 @@ class ModelCache:
 
     def fit(self, method: Method[Any], data: Interactions, planned_on: Interactions) -> Trained:
         """The method's fit on `data`. Any plan is made from `planned_on`, and its time is added."""
-        if type(method).fit is Method.fit:
+        if method.keeps_model_fit:
             return self.plain(method.model, data)
         who = fit_identity(method, planned_on)
         if not isinstance(method, PlannedMethod):
@@ -151,11 +151,10 @@ def identity_of(plugin: Method[Any] | Model[Any]) -> Any:
 def fit_identity(method: Method[Any], planned_on: Interactions) -> list[Any]:
     """All that decides a method's fit, the data that it is fitted on aside."""
     who = [identity_of(method.model)]
-    if type(method).fit is not Method.fit:
+    if not method.keeps_model_fit:
         name, options, code = identity_of(method)
-        # A subclass may fit in another way, so the declaration is not inherited.
-        if (read := vars(type(method)).get("fit_options")) is not None:
-            options = {key: options[key] for key in read}
+        if method.fit_options is not None:
+            options = {key: options[key] for key in method.fit_options}
         who += [[name, options, code], *[planned_on.digest] * isinstance(method, PlannedMethod)]
     return who
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import bench
-from bench.core.memory import memory_limit as memory_limit
+from bench.core.ram import memory_limit as memory_limit
 from bench.core.threads import lost_in_fork
 
 T = TypeVar("T")

@@ -33,10 +33,14 @@ class Choices:
         "basic", "`full` adds an attack and `reseed`; `lira` also the per-example audit"
     )
     device: str = option("cpu", "cpu, cuda, cuda:N or mps")
-    draws: Literal["rows", "ids"] = option(
-        "rows", "key random draws on row numbers, or on raw ids so that others can repeat a fit"
+    draws: Literal["ids", "fresh"] = option(
+        "ids", "`ids` keeps the other random draws when data is deleted; `fresh` changes them all"
     )
     tuned: bool = option(False, "use the settings tuned for each method, model and data set")
+
+
+#: Where `fit` differs from a sweep: what it trains is to be deleted from safely, not compared.
+FIT_DEFAULTS = {"method": "retrain", "draws": "fresh"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Settings:
         return Folders.choose(self.data_dir, self.cache_dir)
 
 
+#: Every top-level key with its default.
+DEFAULTS = values_of(Choices()) | values_of(Settings())
 _CHOICES = {field.name for field in fields_of(Choices)}
 _SETTINGS = {field.name for field in fields_of(Settings)}
 

@@ -15,24 +15,23 @@ from bench.runs import clock
 from bench.runs.audit import AuditModels, for_scores, with_seed
 from bench.runs.plan import NO_TWIN
 from bench.runs.scenario import Scenario
-from bench.runs.serving import Serving
 from bench.runs.spec import RunSpec
-from bench.unlearning.method import Method
+from bench.runs.timing import TimedRun
 
 
 class RunInProgress(MeasuredRun):
     """A run at a point of its queue; `scenario` holds what has been forgotten by then."""
 
     def __init__(
-        self, spec: RunSpec, scenario: Scenario, serving: Serving, unlearned: Fitted
+        self, spec: RunSpec, scenario: Scenario, timed: TimedRun, unlearned: Fitted
     ) -> None:
-        self._spec, self._scenario, self._serving = spec, scenario, serving
-        self._method, self._cache = for_scores(serving.method), serving.cache
+        self._spec, self._scenario, self._timed = spec, scenario, timed
+        self._method, self._cache = for_scores(timed.method), timed.cache
         self.request, self.retained, self.test = scenario.request, scenario.retained, scenario.test
         self.selection, self.options = scenario.selection, scenario.options
-        self.original, self.unlearned = map(self._given, (serving.original, unlearned))
+        self.original, self.unlearned = map(self._given, (timed.original, unlearned))
         model, sessions = self._method.model, scenario.selection.split.sessions
-        self.fit_seconds = serving.fit_seconds if model.can_train else None
+        self.fit_seconds = timed.fit_seconds if model.can_train else None
         self.seen = scenario.train
         if model.history and sessions is not None:
             self.seen = joined(scenario.train, sessions)[0]
@@ -62,22 +61,25 @@ class RunInProgress(MeasuredRun):
 
     def audit_scores(self) -> dict[str, AuditScores]:
         self._require_training()
-        method, requests = self._serving.method, self._spec.requests
+        method, requests = self._timed.method, self._spec.requests
         return AuditModels(method, self._scenario, requests, self._cache).scores()
 
     def timings(self) -> Timings:
-        return self._serving.timings()
+        return self._timed.timings()
 
     def peak_memory(self) -> int | None:
         return clock.peak_memory()
 
     @cached_property
     def _twin(self) -> Fitted:
-        if type(self._method).fit is Method.fit and self._scenario is self._serving.scenario:
-            return self._given(self._serving.retrain(self.retained).fitted)
-        return self._given(
-            self._cache.fit(self._method, self.retained, self._scenario.train).fitted
-        )
+        method, train = self._method, self._scenario.train
+        if not method.keeps_model_fit:
+            trained = self._cache.fit(method, self.retained, train)
+        elif method.model.draws == "ids" and self._scenario is self._timed.scenario:
+            trained = self._timed.retrain(self.retained)
+        else:
+            trained = self._cache.plain(method.model.settled(train), self.retained)
+        return self._given(trained.fitted)
 
     def _given(self, state: Fitted) -> Fitted:
         return given(state, self._scenario.inputs)

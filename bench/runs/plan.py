@@ -21,7 +21,8 @@ from bench.runs.record import Record
 from bench.runs.scenario import Scenario, Workbench, scenario_keys
 from bench.runs.spec import RunSpec
 from bench.runs.store import Store
-from bench.unlearning.method import EditingMethod, Method
+from bench.unlearning.look import Look
+from bench.unlearning.method import Method
 
 _ALL = ("original", "retrain", "reseed")
 #: The rows that every scenario gets unasked, by audit.
@@ -158,7 +159,7 @@ def _planned(
             "method": method.title(),
         },
         traits=_traits(spec, method),
-        look=asdict(look) if (look := method.own_look()) else {},
+        look=asdict(method.look) if isinstance(method.look, Look) else {},
         hashes=hashes,
         checks=[_QUOTED.sub("…", n) if anonymous else n for n in scenario.data.checks],
         plugins=plugin_versions(*plugins),
@@ -191,8 +192,7 @@ def require_runnable(method: Method[Any], train: Interactions, here: bool) -> No
         )
     if here or model.device == "cpu":
         model.check(train)
-    edits = isinstance(method, EditingMethod) or method.role in ("original", "control")
-    if not model.can_train and not edits:
+    if not model.can_train and method.needs_training:
         raise Unsupported(f"{model.name} was trained elsewhere, and {method.name} must train")
     method.check(train)
     if here and (need := method.memory(train)) > (limit := clock.memory_limit()):

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,42 +14,41 @@ from bench.core.storage import leftovers
 from bench.data.provenance import origin_notes
 
 Kind = Literal["models", "data", "kernels", "leftovers"]
-_DIGEST = re.compile(r"[0-9a-f]{16,}")
-_KERNEL = re.compile(r"(?P<family>[0-9a-f]{16,})-[0-9a-f]{16,}\.kernel")
-#: Release 0.1.0 kept Numba's own files, in one folder for each version of the code.
-_NUMBA_FILE = re.compile(r".*\.nb[ic](\.tmp\.\w+)?")
+#: The versions of one kernel share the part before the dash.
+_NAME = re.compile(r"[0-9a-f]{16,}(\.safetensors|-[0-9a-f]{16,}\.kernel)")
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A model, a parsed data set, a compiled kernel or a folder of them, or a broken-off write."""
+class CachedFile:
+    """A model, a parsed data set, a compiled kernel, or a broken-off write."""
 
     kind: Kind
     path: Path
-    files: tuple[Path, ...]
     size: int
     #: When it was last used, in seconds since the epoch.
     used: float
 
 
-def entries(cache: Path, kernels: Path) -> list[Entry]:
+def entries(cache: Path, kernels: Path) -> list[CachedFile]:
     """Everything cached, the longest unused first."""
     found = []
-    for kind, path, files in _candidates(cache, kernels):
+    for kind, path in _candidates(cache, kernels):
         with suppress(FileNotFoundError):  # A sweep or another pruning may be at work.
-            if stats := [file.lstat() for file in files]:
-                size, used = sum(s.st_size for s in stats), max(s.st_mtime for s in stats)
-                found.append(Entry(kind, path, tuple(files), size, used))
+            stat = path.stat()
+            found.append(CachedFile(kind, path, stat.st_size, stat.st_mtime))
     return sorted(found, key=lambda entry: entry.used)
 
 
-def surplus(held: list[Entry], max_age: float | None, max_size: float | None) -> list[Entry]:
+def surplus(
+    held: list[CachedFile], max_age: float | None, max_size: float | None
+) -> list[CachedFile]:
     """Leftovers, older versions of kernels, and what is beyond the limits, in seconds and bytes.
 
     `held` is in the order of `entries`.
     """
     kernels = [entry for entry in held if entry.kind == "kernels"]
-    old_kernels = set(kernels) - set({_family(entry): entry for entry in kernels}.values())
+    newest = {entry.path.name.partition("-")[0]: entry for entry in kernels}
+    old_kernels = set(kernels) - set(newest.values())
     oldest = -float("inf") if max_age is None else time.time() - max_age
     chosen = {e for e in held if e.kind == "leftovers" or e in old_kernels or e.used < oldest}
     size = sum(entry.size for entry in held if entry not in chosen)
@@ -60,52 +59,30 @@ def surplus(held: list[Entry], max_age: float | None, max_size: float | None) ->
     return [entry for entry in held if entry in chosen]
 
 
-def made_from(held: list[Entry], cache: Path, source: Path | None = None) -> list[Entry]:
+def made_from(held: list[CachedFile], cache: Path, source: Path | None = None) -> list[CachedFile]:
     """The entries that were made from this data file, or with None, from any known file."""
     names = {note.name for note in origin_notes(cache, source)}
     return [entry for entry in held if entry.path.stem in names]
 
 
-def remove(entry: Entry) -> bool:
+def remove(entry: CachedFile) -> bool:
     """False if a sweep is using the entry at this moment. One that needs it later rebuilds it."""
     lock = entry.path.with_suffix(".lock")
     try:
         with FileLock(lock, timeout=0) if entry.kind == "models" else nullcontext():
-            for file in entry.files:
-                file.unlink(missing_ok=True)
+            entry.path.unlink(missing_ok=True)
             if entry.kind == "models":
                 with suppress(OSError):
                     lock.unlink()
     except Timeout:
         return False
-    if entry.kind == "kernels" and entry.path.is_dir():
-        for folder in (*{file.parent for file in entry.files}, entry.path):
-            with suppress(OSError):
-                folder.rmdir()
     return True
 
 
-def _candidates(cache: Path, kernels: Path) -> Iterator[tuple[Kind, Path, list[Path]]]:
-    kinds: tuple[Kind, ...] = ("models", "data")
-    for kind in kinds:
-        for path in _named_by_digest((cache / kind).glob("*.safetensors")):
-            yield kind, path, [path] if path.is_file() else []
-        for path in leftovers(cache / kind):
-            yield "leftovers", path, [path]
-    for path in kernels.glob("*.kernel"):
-        if _KERNEL.fullmatch(path.name) and path.is_file():
-            yield "kernels", path, [path]
-    for path in leftovers(kernels):
-        yield "leftovers", path, [path]
-    for path in _named_by_digest(kernels.glob("*")):
-        yield "kernels", path, [f for f in path.glob("*/*") if _NUMBA_FILE.fullmatch(f.name)]
-
-
-def _family(kernel: Entry) -> str:
-    """What the versions of one kernel have in common. The folders of 0.1.0 are one family."""
-    match = _KERNEL.fullmatch(kernel.path.name)
-    return match["family"] if match else ""
-
-
-def _named_by_digest(paths: Iterable[Path]) -> list[Path]:
-    return [path for path in paths if _DIGEST.fullmatch(path.stem) and not path.is_symlink()]
+def _candidates(cache: Path, kernels: Path) -> Iterator[tuple[Kind, Path]]:
+    places: dict[Kind, Path] = {"models": cache / "models", "data": cache / "data"}
+    places["kernels"] = kernels
+    for kind, folder in places.items():
+        named = (path for path in folder.glob("*") if _NAME.fullmatch(path.name))
+        yield from ((kind, path) for path in named if path.is_file() and not path.is_symlink())
+        yield from (("leftovers", path) for path in leftovers(folder))

@@ -6,8 +6,8 @@ from typing import Any, Literal, TypedDict
 
 from bench.measures.catalogue import MEASURES, Measure
 from bench.runs.spec import RunSpec
+from bench.unlearning.roles import ROLES, Role
 
-#: Format 2 adds fields and options, which a record of format 1 gets with their defaults.
 RECORD_FORMAT = 2
 Status = Literal["ok", "skipped", "failed"]
 
@@ -87,6 +87,10 @@ class Record:
     found_in: str = field(default="", compare=False)
     stale: str = field(default="", compare=False)
 
+    @property
+    def role(self) -> Role:
+        return ROLES[self.traits.get("role", "method")]
+
     def to_json(self) -> dict[str, Any]:
         stored = {k: v for k, v in vars(self).items() if k not in ("found_in", "stale")}
         return {"format": RECORD_FORMAT, **stored, "spec": asdict(self.spec)}
@@ -94,7 +98,7 @@ class Record:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
         values = {name: value for name, value in stored.items() if name != "format"}
-        return cls(**{**values, "spec": RunSpec.from_json(values["spec"])})
+        return cls(**{**values, "spec": RunSpec(**values["spec"])})
 
 
 def measures_of(records: Iterable[Record]) -> dict[str, Measure]:

@@ -20,7 +20,7 @@ from bench.runs.measured import RunInProgress
 from bench.runs.plan import require_runnable
 from bench.runs.record import Environment, QueueHistory, QueuePoint, Record
 from bench.runs.scenario import Scenario, Workbench
-from bench.runs.serving import InputsChanged, Serving
+from bench.runs.timing import InputsChanged, TimedRun
 from bench.unlearning.method import Method
 
 
@@ -48,14 +48,14 @@ def execute(start: Record, workbench: Workbench, environment: Environment) -> Re
             conditions = [used["cpu"], threads, used.get("shared_cores", False)]
             cache = ModelCache(workbench.folders.cache, conditions, scenario.data.sources)
             sweep = environment.get("sweep", workbench.token)
-            run = _Run(record, scenario, method, Serving(method, scenario, cache, sweep, threads))
+            run = _Run(record, scenario, method, TimedRun(method, scenario, cache, sweep, threads))
             record = run.finish(families)
         except Unsupported as reason:
             record = replace(record, status="skipped", reason=str(reason))
         except (Exception, SystemExit) as error:
             if isinstance(error, InputsChanged):
                 workbench.clear()  # The next run must not get the data that was overwritten.
-            stage = run.serving.stage if run else "set-up"
+            stage = run.timed.stage if run else "set-up"
             why = f"{spec.method} failed at {stage}: {type(error).__name__}: {error}"
             record = replace(record, status="failed", reason=why, traceback=traceback.format_exc())
     used["finished"] = datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -64,26 +64,26 @@ def execute(start: Record, workbench: Workbench, environment: Environment) -> Re
 
 class _Run:
     def __init__(
-        self, record: Record, scenario: Scenario, method: Method[Any], serving: Serving
+        self, record: Record, scenario: Scenario, method: Method[Any], timed: TimedRun
     ) -> None:
         self._record, self._scenario, self._method = record, scenario, method
-        self.serving = serving
+        self.timed = timed
 
     def finish(self, families: Sequence[MeasureFamily[Any]]) -> Record:
-        spec, serving, points = self._record.spec, self.serving, []
+        spec, timed, points = self._record.spec, self.timed, []
         followed = [name for family in families for name in family.along_queue]
-        for served, unlearned in serving.serve(spec.requests):
+        for served, unlearned in timed.serve(spec.requests):
             so_far = self._scenario.until(served, spec.requests)
             due = [one for one in families if served == spec.requests or one.along_queue]
-            found = self._measure(RunInProgress(spec, so_far, serving, unlearned), due)
+            found = self._measure(RunInProgress(spec, so_far, timed, unlearned), due)
             kept = {name: found.values[name] for name in followed if name in found.values}
             points.append(QueuePoint(served=served, measures=kept))
         if spec.requests > 1:
-            found.details["queue"] = QueueHistory(seconds=serving.seconds, points=points)
-        notes = {**serving.original.notes, **unlearned.notes}
-        if serving.users_reset:
-            notes["users_reset"] = serving.users_reset
-        if serving.under_load:
+            found.details["queue"] = QueueHistory(seconds=timed.seconds, points=points)
+        notes = {**timed.original.notes, **unlearned.notes}
+        if timed.users_reset:
+            notes["users_reset"] = timed.users_reset
+        if timed.under_load:
             self._record.environment["under_load"] = True
         declared = [one for family in families for one in family.measures]
         return replace(
@@ -102,7 +102,7 @@ class _Run:
     def _measure(self, run: MeasuredRun, families: Sequence[MeasureFamily[Any]]) -> Findings:
         found = Findings()
         for family in families:
-            self.serving.stage = f"measure ({family.name})"
+            self.timed.stage = f"measure ({family.name})"
             names, earlier = {one.name for one in family.measures}, set(found.values)
             try:
                 family.measure(run, found)
@@ -112,7 +112,7 @@ class _Run:
                 raise LookupError(f"it sets {min(stray)!r}, which is not among its `measures`")
             if unset := names - set(found.values) - set(found.empty):
                 raise LookupError(f"it declares {min(unset)!r} and does not set it")
-            self.serving.check_load()
+            self.timed.check_load()
         return found
 
 

@@ -90,9 +90,8 @@ def _outdated(record: Record, latest: dict[str, Record]) -> str | None:
     # A record of format 1 has one hash for all its code. The baselines are the harness's own.
     newest = latest[_pair(record)]
     later = newest.environment.get("finished", "") > record.environment.get("finished", "")
-    is_method = record.traits.get("role", "method") in ("method", "control")
     differs = newest.hashes.get("code") != record.hashes.get("code")
-    return record.spec.method if is_method and later and differs else None
+    return record.spec.method if later and differs and not record.role.baseline else None
 
 
 def _repeat(record: Record) -> str:

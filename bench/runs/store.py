@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from bench import __version__
 from bench.core import hashing
 from bench.core.errors import InputError
 from bench.core.storage import DamagedFile, check_format, leftovers, locked, write_text
@@ -64,15 +66,19 @@ class Store:
         _write(path, replace(record, folder=str(self.out.resolve())).to_json())
 
     def retire(self, command: str) -> None:
-        """Move the stale runs that this command made earlier to `runs/superseded/`.
+        """Move what this command made with other code to `runs/superseded/`.
 
-        Call it once the command has run again. Such runs are left over if an edit changed a default
-        or added an option, since the new ones then have another configuration.
+        Call it once the command has run again. Such runs are left over if an edit or a release
+        changed a default or added an option, since the new ones then have another configuration.
         """
         words = sweep_words(command)
         records = self.load().records if words else []
         old = [
-            r for r in records if r.stale and sweep_words(r.environment.get("command", "")) == words
+            record
+            for record in records
+            if record.stale
+            or record.environment.get("versions", {}).get("bench", __version__) != __version__
+            if sweep_words(record.environment.get("command", "")) == words
         ]
         if old:
             self._list(removed=[record.spec for record in old])
@@ -85,6 +91,12 @@ class Store:
         self._list(added=specs)
         for path in (*leftovers(self.out), *leftovers(self.out / "runs")):
             path.unlink(missing_ok=True)
+        # A record's name is a digest of its configuration, which another release may have formed
+        # in another way.
+        for path in self._record_files():
+            with suppress(DamagedFile, FileNotFoundError):
+                if not (own := self.path(_read(path).spec)).exists():
+                    path.rename(own)
 
     def load(self) -> Stored:
         """Every run, in the order in which they were asked for, with the stale ones marked."""
@@ -97,7 +109,7 @@ class Store:
                 records[spec.digest] = Record("", spec, "failed", "The run left no record.")
         except DamagedFile as error:
             stored.damaged.append(str(error))
-        for path in sorted((self.out / "runs").glob("[!.]*.json")):
+        for path in self._record_files():
             try:
                 record = _read(path)
                 records[record.spec.digest] = record
@@ -105,6 +117,9 @@ class Store:
                 stored.damaged.append(str(error))
         stored.records = mark_stale([replace(r, found_in=str(self.out)) for r in records.values()])
         return stored
+
+    def _record_files(self) -> list[Path]:
+        return sorted((self.out / "runs").glob("[!.]*.json"))
 
     def _keep_copy(self, record: Record) -> None:
         path = self.path(record.spec)
@@ -129,7 +144,7 @@ class Store:
         if not path.exists():
             return []
         try:
-            return [RunSpec.from_json(spec) for spec in _json(path, MANIFEST_FORMAT)["runs"]]
+            return [RunSpec(**_migrated(spec)) for spec in _json(path, MANIFEST_FORMAT)["runs"]]
         except (KeyError, TypeError) as error:
             raise DamagedFile(f"{path} is damaged: {error}") from error
 
@@ -157,4 +172,10 @@ def _json(path: Path, newest: int) -> dict[str, Any]:
 
 
 def _read(path: Path) -> Record:
-    return Record.from_json(_json(path, RECORD_FORMAT))
+    stored = _json(path, RECORD_FORMAT)
+    return Record.from_json(stored | {"spec": _migrated(stored["spec"])})
+
+
+def _migrated(spec: dict[str, Any]) -> dict[str, Any]:
+    """A run's configuration of any format. In format 1, draws were keyed on row numbers."""
+    return {"draws": "rows"} | spec

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_type_hints
 
 import optuna
@@ -12,52 +12,56 @@ from bench.core.errors import InputError, NumericalError
 from bench.core.hashing import digest
 from bench.core.options import Range, canonical, search_ranges
 from bench.measures import gaps
+from bench.measures.lira import PerExampleAudit
 from bench.runs.executors.in_process import InProcessExecutor
 from bench.runs.record import Record
+from bench.runs.requirements import Requirement
 from bench.runs.scenario import Workbench
 from bench.runs.sweep import run_sweep
 
 #: Seeds below this are left for reporting.
 FIRST_SEED = 100
-#: What a goal can be stated in. `ndcg_change` is NDCG@10 over Retrain's, less 1.
-QUANTITIES = (*gaps.NAMES, "neighbour_noise_ratio", "speedup", "ndcg_change", "score_shift")
+#: NDCG@10 over Retrain's, less 1. A goal can name it beside the measures.
+NDCG_CHANGE = "ndcg_change"
+#: What a preset's header states of its winner.
+_STATED = (*gaps.NAMES, "neighbour_noise_ratio", "speedup", NDCG_CHANGE)
+_AUDITED = {one.name for one in PerExampleAudit.measures}
 
 
 @dataclass(frozen=True)
-class Bound:
-    quantity: str
-    low: float = -math.inf
-    high: float = math.inf
+class Protocol:
+    """A goal and a budget. The defaults are those that every method gets."""
 
-    def miss(self, means: dict[str, float]) -> float:
-        """By how much the bound is missed, relative to its size; 0 if it holds."""
-        if (value := means.get(self.quantity)) is None:
-            return 1.0
-        limit = min(max(value, self.low), self.high)
-        return abs(value - limit) / (abs(limit) or 1)
-
-
-@dataclass(frozen=True)
-class Goal:
-    """The mean of `maximise`, less that of `minimise`, among the settings that keep `bounds`."""
-
+    #: The goal is the mean of these measures, with those to `minimise` counted as negative.
     maximise: Sequence[str] = ()
-    minimise: Sequence[str] = ()
-    bounds: Sequence[Bound] = ()
+    minimise: Sequence[str] = ("score_shift",)
+    #: The share of Retrain's NDCG@10 that may be lost.
+    quality: float = 0.01
+    min_speedup: float = 2.0
+    #: Further bounds. One on `neighbour_noise_ratio` replaces the usual one.
+    require: Sequence[Requirement] = ()
+    trials: int = 24
+    seeds: int = 2
+    #: `measures.models` of each audit.
+    models: int = 8
 
+    def shortened(self) -> "Protocol":
+        """For slow models."""
+        return replace(self, seeds=1, models=4)
 
-#: The common protocol: the same goal, trials, seeds and audit for every method.
-PROTOCOL_GOAL = Goal(
-    minimise=["score_shift"],
-    bounds=[
-        Bound("ndcg_change", -0.01),
-        Bound("neighbour_noise_ratio", high=1),
-        Bound("speedup", 2),
-    ],
-)
-PROTOCOL_TRIALS, PROTOCOL_SEEDS, PROTOCOL_MODELS = 24, 2, 8
-#: Its short form, for slow models, has the same goal and trials.
-SHORT_SEEDS, SHORT_MODELS = 1, 4
+    @property
+    def bounds(self) -> list[Requirement]:
+        usual = [
+            Requirement(NDCG_CHANGE, ">=", -self.quality),
+            Requirement("neighbour_noise_ratio", "<=", 1),
+            *[Requirement("speedup", ">=", self.min_speedup)] * bool(self.min_speedup),
+        ]
+        named = {one.measure for one in self.require}
+        return [*(one for one in usual if one.measure not in named), *self.require]
+
+    @property
+    def measures(self) -> list[str]:
+        return [*self.maximise, *self.minimise, *(one.measure for one in self.bounds)]
 
 
 @dataclass(frozen=True)
@@ -96,12 +100,11 @@ def tune(
     workbench: Workbench,
     present: dict[str, Any],
     space: dict[str, Any],
-    goal: Goal,
-    trials: int,
+    goal: Protocol,
     threads: int | None,
     show: Callable[[Trial], None],
 ) -> Trial:
-    """The best of `trials` settings that keep the bounds; if none does, the nearest.
+    """The best of the settings that keep the bounds; if none does, the nearest.
 
     `configs` are the validation runs of one method. The first trial is its `present` setting, so
     tuning never returns a worse one.
@@ -109,13 +112,13 @@ def tune(
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
     sweeps, done = _Sweeps(configs, workbench, threads), []
-    for number in range(trials):
+    for number in range(goal.trials):
         asked = study.ask(space) if number else None
         options = {k: _rounded(v) for k, v in asked.params.items()} if asked else present
         done.append(trial := sweeps.evaluate(options, goal))
         show(trial)
         if asked:
-            study.tell(asked, _for_sampler(trial, goal))
+            study.tell(asked, _for_sampler(trial))
     return max(done, key=lambda trial: (-trial.miss, trial.score))
 
 
@@ -128,26 +131,25 @@ class _Sweeps:
         self._configs, self._workbench = configs, workbench
         self._executor = InProcessExecutor(workbench, threads=threads)
         runs = self._run({}, ["ndcg@10"], baselines=True)
-        twins = [run for run in runs if run.traits.get("role") == "twin"]
+        twins = [run for run in runs if run.role.retrained]
         self._quality = {_case(run): run.measures.get("ndcg@10") for run in twins}
 
-    def evaluate(self, options: dict[str, Any], goal: Goal) -> Trial:
-        wanted = [*goal.maximise, *goal.minimise, *(bound.quantity for bound in goal.bounds)]
-        noise = [name for name in wanted if name == "neighbour_noise_ratio"]
-        means = self._means(options, ["ndcg@10", "speedup", *gaps.NAMES, *noise])
+    def evaluate(self, options: dict[str, Any], goal: Protocol) -> Trial:
+        wanted = [name for name in (*_STATED, *goal.measures) if name != NDCG_CHANGE]
+        means = self._means(options, ["ndcg@10", *(n for n in wanted if n not in _AUDITED)])
         if means is None:
             return Trial(options, {}, -math.inf, math.inf)
-        miss = sum(bound.miss(means) for bound in goal.bounds if bound.quantity != "score_shift")
-        if "score_shift" in wanted:
+        miss = sum(_miss(one, means) for one in goal.bounds if one.measure not in _AUDITED)
+        if audited := [name for name in wanted if name in _AUDITED]:
             # The audit costs most, so a setting that is out of bounds already does not get one.
-            if miss or (audit := self._means(options, ["score_shift"], audit="lira")) is None:
-                return Trial(options, means, -math.inf, miss or math.inf)
+            if miss or (audit := self._means(options, audited, audit="lira")) is None:
+                return Trial(options, _among(means, goal), -math.inf, miss or math.inf)
             means |= audit
         if missing := [name for name in (*goal.maximise, *goal.minimise) if name not in means]:
             raise InputError(f"{missing[0]} is undefined for these requests. Forget more.")
         terms = [means[name] for name in goal.maximise] + [-means[name] for name in goal.minimise]
-        miss = sum(bound.miss(means) for bound in goal.bounds)
-        return Trial(options, means, statistics.fmean(terms), miss)
+        miss = sum(_miss(one, means) for one in goal.bounds)
+        return Trial(options, _among(means, goal), statistics.fmean(terms), miss)
 
     def _means(
         self, options: dict[str, Any], measures: list[str], audit: str = "basic"
@@ -161,9 +163,9 @@ class _Sweeps:
                 raise InputError(run.reason)
             found.append(dict(run.measures))
             if "ndcg@10" in run.measures and (reference := self._quality.get(_case(run))):
-                found[-1]["ndcg_change"] = run.measures["ndcg@10"] / reference - 1
-        defined = {name: [one[name] for one in found if name in one] for name in QUANTITIES}
-        return {name: statistics.fmean(values) for name, values in defined.items() if values}
+                found[-1][NDCG_CHANGE] = run.measures["ndcg@10"] / reference - 1
+        names = {name for one in found for name in one}
+        return {name: statistics.fmean(one[name] for one in found if name in one) for name in names}
 
     def _run(
         self,
@@ -184,11 +186,20 @@ def _case(run: Record) -> str:
     return digest(run.hashes.get("request"), run.spec.model, run.spec.section(run.spec.model))
 
 
-def _for_sampler(trial: Trial, goal: Goal) -> float:
-    """Missing a bound is a penalty and not a wall, so that the search can find its way back."""
-    if goal.minimise:  # Such a score has no lower end, and the sampler uses only the order.
-        return -1 - min(trial.miss, 10) if trial.miss else math.atan(trial.score) / math.pi
-    return max(trial.score, -10) - min(trial.miss, 10)
+def _among(means: dict[str, float], goal: Protocol) -> dict[str, float]:
+    return {name: means[name] for name in (*_STATED, *goal.measures) if name in means}
+
+
+def _miss(bound: Requirement, means: dict[str, float]) -> float:
+    """By how much the bound is missed, relative to its size; 0 if it holds."""
+    if bound.holds(means):
+        return 0.0
+    return abs(means.get(bound.measure, bound.limit) - bound.limit) / (abs(bound.limit) or 1) or 1.0
+
+
+def _for_sampler(trial: Trial) -> float:
+    """The sampler uses only the order. A near miss comes before a far one, to lead it back."""
+    return -1 - min(trial.miss, 10) if trial.miss else math.atan(trial.score) / math.pi
 
 
 def _rounded(value: Any) -> Any:

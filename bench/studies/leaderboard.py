@@ -5,8 +5,8 @@ from typing import Any
 from bench.report import caveats
 from bench.report.groups import Scene
 from bench.report.numbers import cell
+from bench.report.scene_tables import heading
 from bench.report.table import Cell, Table
-from bench.report.tables import heading
 from bench.report.verdicts import best, in_audit_order, ranking
 from bench.studies.preset import Results, Summary
 

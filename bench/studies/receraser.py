@@ -17,7 +17,7 @@ def summarise(results: Results, published: dict[str, Any]) -> Summary:
     for sweep, partition in (("table", "users"), ("by_interaction", "interactions")):
         for group in (group for scene in results[sweep] for group in scene.groups):
             theirs = published["quality"] if group.spec.dataset == published["dataset"] else {}
-            for series in (one for one in group.series if one.role != "original"):
+            for series in (one for one in group.series if one.role.acts):
                 ours = cells(series, ("recall@20", _NDCG, "speedup"))
                 figures = published_cells(theirs.get(series.method))
                 rows.append([partition, series.label, str(len(series.runs)), *figures, *ours])

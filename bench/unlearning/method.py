@@ -1,6 +1,7 @@
 """The contract of an unlearning method."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -12,14 +13,11 @@ from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
-from bench.models.model import IterativeModel, Model
+from bench.models.model import Draws, IterativeModel, Model
 from bench.unlearning.guard import require_sound_edit
-from bench.unlearning.guard import require_sound_step as require_sound_step
 from bench.unlearning.look import Look
+from bench.unlearning.roles import RoleName
 
-#: `original`, `twin` and `reseed` are baselines, and a `control` is known not to forget:
-#: rankings leave all four out.
-Role = Literal["method", "original", "twin", "reseed", "control"]
 Exactness = Literal["approximate", "exact", "exact given its plan"]
 
 
@@ -32,34 +30,50 @@ class Method(Plugin[OptionsT], ABC):
 
     #: Whether `unlearn(fit(D), F)` equals `fit(D − F)` bit for bit.
     exact: ClassVar[bool] = False
-    role: ClassVar[Role] = "method"
+    role: ClassVar[RoleName] = "method"
     #: A remark that tables print with the method, such as that it is not from a paper.
     remark: ClassVar[str] = ""
     #: The model that the method always runs on, whatever `model=` says.
     own_model: ClassVar[str | None] = None
     #: Its colour and marker in figures. Without one, they follow from its name.
     look: ClassVar[Look | None] = None
-    #: Set by an exact method whose own draws follow `model.subjects`. With `draws="ids"` it then
-    #: equals a fit on a log that never had the forgotten rows.
+    #: The kind of draws that it always uses, whatever `draws=` says.
+    own_draws: ClassVar[Draws | None] = None
+    #: Set by an exact method whose own draws follow raw ids. It then equals a fit on a log that
+    #: never had the forgotten rows.
     supports_id_draws: ClassVar[bool] = False
-    #: Set where `unlearn` is just `fit` on the retained data. Ids are then erased before that fit.
+    #: Set where `unlearn` is just the model's fit on the retained data.
     retrains: ClassVar[bool] = False
+    #: Set by an approximate method that regenerates the draws of the fit.
+    repeats_training: ClassVar[bool] = False
+    #: False for a method that also works on vectors that were trained elsewhere.
+    needs_training: ClassVar[bool] = True
+    #: Whether `fit` is the model's, so that the fits are shared, and whether `restore` is.
+    keeps_model_fit: ClassVar[bool] = True
+    keeps_model_state: ClassVar[bool] = True
+    #: Whether `add_noise` adds none.
+    noiseless: ClassVar[bool] = True
     #: The options that a method's own `fit` reads, or None for all. Runs that differ only in the
     #: others share their fits.
     fit_options: ClassVar[tuple[str, ...] | None] = None
     #: Set where `fit` gives the model's own scores, and only keeps more beside them. The model's
     #: cached fits then serve as the twin and as the audit's retrained models.
     fit_keeps_scores: ClassVar[bool] = False
+    #: What a `name` promises holds for that method alone, and no subclass inherits it.
+    promises: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "supports_id_draws": ("fit", "unlearn"),
+        "retrains": ("fit", "unlearn"),
+        "keeps_model_fit": ("fit",),
+        "keeps_model_state": ("restore",),
+        "fit_options": ("fit", "name"),
+        "fit_keeps_scores": ("fit", "name"),
+        "noiseless": ("add_noise",),
+        "look": ("name",),
+    }
 
     def __init__(self, model: Model[Any], options: OptionsT | None = None) -> None:
         super().__init__(options)
-        self.model = model
-
-    @classmethod
-    def own_look(cls) -> Look | None:
-        """A subclass does not inherit a look, or the two could not be told apart."""
-        own = vars(cls).get("look")
-        return own if isinstance(own, Look) else None
+        self.model = model.drawing(self.own_draws) if self.own_draws else model
 
     @classmethod
     def model_options(cls, options: OptionsT) -> dict[str, Any]:
@@ -118,7 +132,7 @@ class Method(Plugin[OptionsT], ABC):
 
         Erasing ids calls it. A method with a state of its own must write its own.
         """
-        if type(self).restore is not Method.restore:
+        if not self.keeps_model_state:
             raise Unsupported(f"{self.name} cannot erase ids: it does not define select_rows")
         return self.model.select_rows(fitted, kept.users, kept.items)
 
@@ -164,6 +178,7 @@ class EditingMethod(Method[EditOptionsT]):
     """
 
     Options: ClassVar[type[Any]] = EditOptions
+    needs_training = False
     #: What that error tells the user to do. `{name}` stands for the method's name.
     step_advice: ClassVar[str] = ""
 

@@ -187,6 +187,8 @@ class Ensemble(Fitted):
     Shards that score a history need not have seen its user, so all that have pairs vote.
     """
 
+    quick_means = True
+
     def __init__(self, shards: Sequence[Shard], weights: Floats | None = None) -> None:
         self.shards = tuple(shards)
         self.weights = np.ones(len(shards), np.float32) if weights is None else weights

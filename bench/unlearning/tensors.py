@@ -131,17 +131,7 @@ def differentiable(
     """
     if isinstance(model, SequenceModel):
         return _OfSequences(model, fitted, Inputs(data, before))
-    if not isinstance(model, IterativeModel) or not (
-        isinstance(model, TorchModel) or _is_factorisation(model, fitted)
-    ):
+    plain = model.two_tables and isinstance(fitted, Factors) and fitted.dot_scores
+    if not isinstance(model, IterativeModel) or not (plain or isinstance(model, TorchModel)):
         raise Unsupported(f"{model.name} gives no differentiable scores")
     return Differentiable(model, fitted, data)
-
-
-def _is_factorisation(model: IterativeModel[Any], fitted: Fitted) -> bool:
-    kind = type(model)
-    return (
-        type(fitted).scores is Factors.scores
-        and kind.parameters is IterativeModel.parameters
-        and kind.with_parameters is IterativeModel.with_parameters
-    )

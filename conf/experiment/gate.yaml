@@ -1,5 +1,5 @@
 # @package _global_
-# What `make gate` compares with results/baselines/: the first release's methods, with the full audit.
+# What `make gate` compares with results/baselines/: most methods, with the full audit.
 forget_ratio: 0.002
 audit: full
 hydra:

@@ -39,7 +39,7 @@ class Tally(NamedTuple):
     signs: Ints
 
 
-class Counts(Updatable):
+class Cooccurrences(Updatable):
     """XᵀX is `base` + Uᵀ diag(S) U. `lists` has each item's neighbours, and is never behind."""
 
     same_bits = True

@@ -1,19 +1,12 @@
 """Exact deletion from EASE and item-kNN, by updating what their fits are computed from."""
 
-from typing import Any
-
 from bench import Compaction, Fitted, Interactions, Look, Method, NoOptions, Request, Unsupported
 from bench.core.arrays import Arrays
-from bench.models.itemwise.ease import EASE
-from bench.models.itemwise.knn import ItemKNN
 from bench.unlearning.method import Exactness
 
-from .counts import Counts
+from .counts import Cooccurrences
 from .inverse import Inverse
 from .state import Updatable
-
-#: The state that goes with each way of fitting.
-_STATES: dict[Any, type[Updatable]] = {EASE.fit: Inverse, ItemKNN.fit: Counts}
 
 
 class Decremental(Method[NoOptions]):
@@ -35,7 +28,7 @@ class Decremental(Method[NoOptions]):
         return "exact"
 
     def check(self, train: Interactions) -> None:
-        if type(self.model).fit not in _STATES:
+        if not self.model.statistic:
             raise Unsupported(f"{self.name} needs EASE or item-kNN, not {self.model.name}")
 
     def memory(self, train: Interactions) -> int:
@@ -60,4 +53,4 @@ class Decremental(Method[NoOptions]):
 
     @property
     def _state(self) -> type[Updatable]:
-        return _STATES.get(type(self.model).fit, Inverse)
+        return Cooccurrences if self.model.statistic == "counts" else Inverse

@@ -13,7 +13,7 @@ from bench.kernels.simd import LANES, add_scaled, dot, load, store
 from bench.models.patched import PatchedTable
 
 from .fetching import fetch
-from .step import Sample, add_forces
+from .step import BlockSample, add_forces
 
 #: A user who has more than this share of the catalogue is dense.
 DENSE = 0.6
@@ -23,13 +23,13 @@ DENSE = 0.6
 def sample_released(
     items: PatchedTable,
     freed: Ints,
-    kept: Sample,
+    kept: BlockSample,
     n_kept: int,
     retained: int,
     share: float,
     rows: Floats,
     count: int,
-    sample: Sample,
+    sample: BlockSample,
 ) -> int:
     """Put a dense user's released triples into the sample, and give the sample's new size.
 
@@ -59,7 +59,7 @@ def sample_released(
 def pull_released(
     items: PatchedTable,
     freed: Ints,
-    kept: Sample,
+    kept: BlockSample,
     n_kept: int,
     released: float,
     moved: Floats,
@@ -87,7 +87,7 @@ def sample_leavers(
     margins: Floats,
     added: int,
     count: int,
-    sample: Sample,
+    sample: BlockSample,
 ) -> int:
     """Put an item's released triples into its sample, and give the sample's new size.
 

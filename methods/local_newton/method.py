@@ -25,7 +25,7 @@ from bench.core.errors import Unsupported
 from bench.core.options import Range, option
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.kernels.graph import Graph
+from bench.kernels.graph import PairIndex
 from bench.models.fitted import Fitted
 from bench.models.patched import Patched, tables_of
 from bench.unlearning.look import Look
@@ -77,7 +77,7 @@ class LocalNewton(EditingMethod[LocalNewtonOptions]):
         new_users, new_items = move_rows(
             users,
             items,
-            Graph.of(request.train),
+            PairIndex.of(request.train),
             forgotten,
             Side(reg, options.user_gain, options.user_damping, *effort),
             Side(reg, options.item_gain, options.item_damping, *effort),

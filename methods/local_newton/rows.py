@@ -10,7 +10,7 @@ from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import below, mix
 from bench.kernels.graph import (
-    Graph,
+    PairIndex,
     contains,
     degree,
     items_of,
@@ -23,7 +23,7 @@ from bench.models.patched import PatchedTable
 
 from .dense import DENSE, pull_released, sample_leavers, sample_released
 from .fetching import AHEAD, fetch, fetch_all
-from .step import FAR, Sample, Side, add_forces, clear, new_sample, solve, whole_lanes
+from .step import FAR, BlockSample, Side, add_forces, clear, new_sample, solve, whole_lanes
 
 #: The share of the pool that is drawn uniformly; the rest is drawn by popularity.
 _UNIFORM = 0.25
@@ -49,7 +49,7 @@ class Forgotten(NamedTuple):
         return cls(*_runs(pairs.users), *_runs(pairs.items[order]), order, pairs.users, pairs.items)
 
 
-class Pool(NamedTuple):
+class NegativePool(NamedTuple):
     """Weighted items that stand for the whole catalogue. Popular ones are the hard negatives."""
 
     vectors: Floats
@@ -67,11 +67,11 @@ def _runs(ascending: Ints) -> tuple[Ints, Ints]:
 def move_rows(
     users: PatchedTable,
     items: PatchedTable,
-    graph: Graph,
+    graph: PairIndex,
     forgotten: Forgotten,
     user_side: Side,
     item_side: Side,
-    pool: Pool,
+    pool: NegativePool,
     key: np.uint64,
     threads: int,
 ) -> tuple[Floats, Floats]:
@@ -107,13 +107,13 @@ def _fraction(bits: np.uint64) -> float:
 
 
 @kernel
-def draw_pool(items: PatchedTable, starts: Ints, size: int, key: np.uint64) -> Pool:
+def draw_pool(items: PatchedTable, starts: Ints, size: int, key: np.uint64) -> NegativePool:
     """A systematic sample by degree plus a constant, weighted by the inverse of its chances."""
     n_items, width = len(items.base), whole_lanes(items.base.shape[1])
     floor = starts[-1] / n_items * _UNIFORM / (1 - _UNIFORM)
     spacing = floor if size >= n_items else (starts[-1] + floor * n_items) / size
     room = whole_lanes(min(size, n_items))
-    pool = Pool(
+    pool = NegativePool(
         np.zeros((room, width), np.float32),
         np.zeros(room, np.float32),
         np.full(n_items, room, np.int16),
@@ -130,7 +130,7 @@ def draw_pool(items: PatchedTable, starts: Ints, size: int, key: np.uint64) -> P
             pool.weights[count] = max(1.0, spacing / (starts[item + 1] - starts[item] + floor))
             fetch(items, item, pool.vectors, count)
             count += 1
-    return Pool(pool.vectors[: whole_lanes(count)], pool.weights, pool.places)
+    return NegativePool(pool.vectors[: whole_lanes(count)], pool.weights, pool.places)
 
 
 @kernel
@@ -138,10 +138,10 @@ def _move_users(
     which: Ints,
     users: PatchedTable,
     items: PatchedTable,
-    graph: Graph,
+    graph: PairIndex,
     forgotten: Forgotten,
     side: Side,
-    pool: Pool,
+    pool: NegativePool,
     key: np.uint64,
     pulls: Floats,
     moved: Floats,
@@ -234,16 +234,16 @@ def _normalise(weights: Floats, size: int) -> bool:
 
 @kernel
 def _pair_up(
-    kept: Sample,
+    kept: BlockSample,
     n_kept: int,
     retained: int,
-    pool: Pool,
+    pool: NegativePool,
     free: Floats,
     scores: Floats,
     chances: Floats,
     offset: float,
     count: int,
-    sample: Sample,
+    sample: BlockSample,
 ) -> int:
     """A user's triples: the positives in turn, with negatives drawn by how hard they are."""
     size, width = pool.vectors.shape
@@ -270,7 +270,7 @@ def _move_items(
     which: Ints,
     users: PatchedTable,
     items: PatchedTable,
-    graph: Graph,
+    graph: PairIndex,
     forgotten: Forgotten,
     side: Side,
     key: np.uint64,

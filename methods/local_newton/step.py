@@ -30,7 +30,7 @@ class Side(NamedTuple):
     newton_steps: int
 
 
-class Sample(NamedTuple):
+class BlockSample(NamedTuple):
     """One row's triples: features, margins and weights. The rest is room to work in.
 
     A weight is negative where the row is the triple's negative, whose loss rises with the margin.
@@ -76,15 +76,15 @@ def add_forces(
 
 
 @kernel
-def new_sample(capacity: int, width: int) -> Sample:
+def new_sample(capacity: int, width: int) -> BlockSample:
     numbers = np.zeros((4, whole_lanes(capacity)), np.float32)
     features, rows = np.zeros((capacity, width), np.float32), np.zeros((5, width), np.float32)
-    return Sample(features, numbers[0], numbers[1], numbers[2], numbers[3], rows)
+    return BlockSample(features, numbers[0], numbers[1], numbers[2], numbers[3], rows)
 
 
 @kernel
 def solve(
-    sample: Sample,
+    sample: BlockSample,
     count: int,
     rows: Floats,
     ridge: float,

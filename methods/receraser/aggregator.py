@@ -43,7 +43,7 @@ class AggregatorOptions:
 
 
 @dataclass(frozen=True)
-class Entries:
+class ShardRows:
     """Every vector that a shard has for a row it saw. Rows are the users, then the items."""
 
     #: Padded, with a last column of ones for b. Segment 2k holds shard k's users, 2k + 1 its items.
@@ -56,7 +56,7 @@ class Entries:
     dim: int
 
     @classmethod
-    def of(cls, shards: Sequence[Shard], seen_items: Mask, n_users: int) -> "Entries":
+    def of(cls, shards: Sequence[Shard], seen_items: Mask, n_users: int) -> "ShardRows":
         tables, rows = [], []
         for shard, seen in zip(shards, seen_items, strict=True):
             users, items = shard.fitted.vectors()
@@ -85,7 +85,7 @@ class Attention:
     and `attention[side]` is h. Padding stays zero, as its gradients are.
     """
 
-    def __init__(self, entries: Entries, seed: int) -> None:
+    def __init__(self, entries: ShardRows, seed: int) -> None:
         self._entries = entries
         dim, shards = entries.dim, len(entries.segments) // 2
         half = max(1, dim // 2)
@@ -142,7 +142,7 @@ class Attention:
 
 
 def aggregate(
-    entries: Entries, data: Interactions, options: AggregatorOptions, seed: int
+    entries: ShardRows, data: Interactions, options: AggregatorOptions, seed: int
 ) -> Floats:
     """Train from scratch with Adam, and give the final vectors of all users, then all items."""
     attention = Attention(entries, seed)

@@ -29,7 +29,7 @@ from bench.unlearning.sharding import (
     shard_memory,
 )
 
-from .aggregator import AggregatorOptions, Entries, aggregate
+from .aggregator import AggregatorOptions, ShardRows, aggregate
 
 #: A shard has few pairs per item, and needs more passes than the whole data does.
 _EPOCH_FACTOR = 2.5
@@ -139,17 +139,13 @@ class RecEraser(PlannedMethod[RecEraserOptions]):
     def _train(self, data: Interactions, partition: Partition, shard: int) -> Shard:
         pairs, _ = partition.part(data, shard)
         epochs = self.options.epochs or round(_EPOCH_FACTOR * self.iterative.epochs)
-        # Draws on ids take negatives only from the items that the shard has, as the authors do.
-        model = (
-            self.iterative.drawing("ids") if partition.unit == "interactions" else self.iterative
-        )
-        fitted = model.train(pairs, Schedule(0, epochs, epochs, self.options.rate))
+        fitted = self.iterative.train(pairs, Schedule(0, epochs, epochs, self.options.rate))
         return Shard(fitted, partition.members(shard, data.n_users), pairs.user_degrees > 0)
 
     def _aggregate(self, data: Interactions, shards: list[Shard], partition: Partition) -> Fitted:
         cells = partition.of_pairs(data).astype(np.int64) * data.n_items + data.items
         seen = np.bincount(cells, minlength=len(shards) * data.n_items).reshape(len(shards), -1) > 0
-        entries = Entries.of(shards, seen, data.n_users)
+        entries = ShardRows.of(shards, seen, data.n_users)
         if self.options.aggregation == "mean":
             rows = entries.mean()
         else:

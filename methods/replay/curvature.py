@@ -12,7 +12,7 @@ from bench.core.arrays import Array, Floats, Ints
 from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel
 from bench.kernels.draws import below
-from bench.kernels.graph import Graph, find_pairs
+from bench.kernels.graph import PairIndex, find_pairs
 from bench.kernels.simd import LANES, fma, lane, load, splat, store, widen
 
 from .pool import SIZE, Pool
@@ -24,7 +24,7 @@ _IDLE_MARGIN = 2.5
 _MOST_GAIN = 1.5
 
 
-class Row(NamedTuple):
+class MovingRow(NamedTuple):
     """A user or an item. Its partners are the user's retained items, or the item's users."""
 
     number: int
@@ -59,7 +59,7 @@ def new_sample(capacity: int, width: int) -> Sample:
 
 @inlined
 def sample_for_user(
-    row: Row,
+    row: MovingRow,
     tables: tuple[Snapshots, Snapshots],
     snapshot: int,
     pool: Pool,
@@ -95,8 +95,8 @@ def sample_for_user(
 
 @inlined
 def sample_for_item(
-    row: Row,
-    graph: Graph,
+    row: MovingRow,
+    graph: PairIndex,
     tables: tuple[Snapshots, Snapshots],
     snapshot: int,
     pool: Pool,

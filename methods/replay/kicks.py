@@ -10,7 +10,7 @@ from bench.kernels.compiling import inlined, kernel
 from bench.kernels.simd import LANES, fma, load, splat, store, widen
 from bench.models.steps import NEGATIVE, POSITIVE, ROUND, SIGN, USER
 
-from .curvature import Row
+from .curvature import MovingRow
 from .snapshots import Snapshots, Timeline, ask_for, locate
 
 _AHEAD = 6
@@ -48,7 +48,7 @@ def kicks_of(triples: Ints, users: Ints, items: Ints, n_users: int, n_items: int
 
 @inlined
 def kick(
-    row: Row,
+    row: MovingRow,
     kicks: Kicks,
     at: int,
     stop: int,

@@ -22,20 +22,20 @@ from bench import (
     Method,
     Range,
     Request,
-    Unsupported,
     hashing,
     option,
 )
 from bench.core.arrays import Array, Arrays, Floats, Ints
 from bench.data.remaining import Remaining
-from bench.kernels.graph import Graph
+from bench.kernels.graph import PairIndex
 from bench.kernels.simd import width_of
 from bench.models.patched import Patched, PatchedTable, tables_of
+from bench.models.steps import TrainingSteps
 from bench.unlearning.guard import require_sound_edit
 
 from .kicks import kicks_of
 from .pool import draw_pool
-from .rows import Settings, Task, follow
+from .rows import Effort, Task, follow
 from .snapshots import Recorder, Snapshots, Timeline, snapshot_epochs
 
 _SIDES = ("user", "item")
@@ -55,11 +55,16 @@ class ReplayOptions:
 
 
 class Replayable(Patched):
-    """The user and item tables, and their snapshots."""
+    """The user and item tables, and their snapshots.
 
-    def __init__(self, tables: tuple[PatchedTable, ...], snapshots: list[Snapshots]) -> None:
+    Fresh draws follow from pairs that may be gone, so the state keeps the `seed` that they gave.
+    """
+
+    def __init__(
+        self, tables: tuple[PatchedTable, ...], snapshots: list[Snapshots], seed: int | None
+    ) -> None:
         super().__init__(*tables)
-        self.snapshots = snapshots[0], snapshots[1]
+        self.snapshots, self.seed = (snapshots[0], snapshots[1]), seed
 
     @property
     def nbytes(self) -> int:
@@ -69,7 +74,8 @@ class Replayable(Patched):
 
     def arrays(self) -> Arrays:
         users, items = (one.arrays(side) for one, side in zip(self.snapshots, _SIDES, strict=True))
-        return super().arrays() | users | items
+        seed = {} if self.seed is None else {"seed": np.array([self.seed])}
+        return super().arrays() | users | items | seed
 
 
 class Replay(Method[ReplayOptions]):
@@ -82,6 +88,7 @@ class Replay(Method[ReplayOptions]):
     Options = ReplayOptions
     fit_options = ("snapshots",)
     fit_keeps_scores = True
+    repeats_training = True
 
     def check(self, train: Interactions) -> None:
         self.iterative.training_steps()
@@ -90,45 +97,48 @@ class Replay(Method[ReplayOptions]):
         return super().memory(train) * (4 + self.options.snapshots) // 4
 
     def fit(self, train: Interactions) -> Fitted:
-        steps, shape = self.iterative.training_steps(), (train.n_users, train.n_items)
-        epochs = snapshot_epochs(steps.rates(train), self.options.snapshots)
+        model = self.iterative.settled(train)
+        steps, shape = model.training_steps(), (train.n_users, train.n_items)
+        epochs = snapshot_epochs(steps.rates(), self.options.snapshots)
         recorder = Recorder(epochs, shape, self.iterative.dim)
         fitted = steps.fit(train, recorder)
-        return Replayable(tables_of(fitted), recorder.sides()).noting(**fitted.notes)
+        seed = model.seed if self.model.draws == "fresh" else None
+        degrees = train.user_degrees, train.item_degrees
+        snapshots = recorder.sides([np.flatnonzero(own == 0) for own in degrees], fitted.vectors())
+        return Replayable(tables_of(fitted), snapshots, seed).noting(**fitted.notes)
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         assert isinstance(fitted, Replayable)
         if not len(request):
             return fitted
         model, pairs = self.iterative, request.pairs
+        if fitted.seed is not None:
+            model = model.reseeded(fitted.seed).drawing("ids")
+        steps = model.training_steps()
         touched = np.unique(pairs.users), np.unique(pairs.items)
-        changes, stored = self._follow(fitted, request, *touched)
-        # A user without pairs is never trained, and nor is such an item with draws on ids.
-        idle = request.emptied_users, request.emptied_items[: None if model.keyed_on_ids else 0]
+        changes, stored = self._follow(fitted, steps, request, *touched)
+        # A user or an item without pairs is never trained.
+        idle = request.emptied_users, request.emptied_items
         tables, snapshots = [], []
         for side, rows in enumerate(touched):
             values = fitted.tables[side].take(rows) + changes[side][:, : model.dim]
             old = fitted.snapshots[side]
             if len(at := np.searchsorted(rows, idle[side])):
-                values[at] = model.training_steps().initial(request.train, side, idle[side])
+                values[at] = steps.initial(request.train, side, idle[side])
                 stored[side][at] = old.unchanging(values[at])
             tables.append(fitted.tables[side].with_rows(rows, values))
             snapshots.append(Snapshots(old.values.with_rows(rows, stored[side]), old.scales))
-        edited = Replayable(tuple(tables), snapshots)
+        edited = Replayable(tuple(tables), snapshots, fitted.seed)
         require_sound_edit(fitted, edited, pairs, f"Lower {self.name}.response.")
         reset = {"users_reset": len(idle[0])} if len(idle[0]) else {}
         return edited.noting(rows_moved=sum(map(len, touched)), **reset)
 
     def restore(self, arrays: Arrays) -> Fitted:
         snapshots = [Snapshots.restore(arrays, side) for side in _SIDES]
-        return Replayable(tables_of(self.model.restore(arrays)), snapshots)
+        seed = int(arrays["seed"][0]) if "seed" in arrays else None
+        return Replayable(tables_of(self.model.restore(arrays)), snapshots, seed)
 
     def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
-        if not self.model.keyed_on_ids:
-            raise Unsupported(
-                f"{self.name} cannot erase ids: it regenerates draws that follow row numbers. "
-                "Fit with draws=ids"
-            )
         rows = dict(zip(_SIDES, (kept.users, kept.items), strict=True))
         arrays = fitted.arrays()
         for side, own in rows.items():
@@ -136,14 +146,14 @@ class Replay(Method[ReplayOptions]):
         return self.restore(arrays)
 
     def _follow(
-        self, fitted: Replayable, request: Request, users: Ints, items: Ints
+        self, fitted: Replayable, steps: TrainingSteps, request: Request, users: Ints, items: Ints
     ) -> tuple[list[Floats], list[Array]]:
         """The changes of these users and of these items, and their corrected snapshots."""
-        options, steps, train = self.options, self.iterative.training_steps(), request.train
-        retained, rates = Remaining.of(train).without(request.positions), steps.rates(train)
+        options, train = self.options, request.train
+        retained, rates = Remaining.of(train).without(request.positions), steps.rates()
         # Each request of a queue gets draws of its own, so that their errors do not pile up.
         key = hashing.key(self.seed, "replay", int(users[0]), int(items[0]), len(train))
-        graph = Graph.of(retained)
+        graph = PairIndex.of(retained)
         task = Task(
             np.append(users, items),
             len(users),
@@ -152,7 +162,7 @@ class Replay(Method[ReplayOptions]):
             kicks_of(steps.changes(request), users, items, train.n_users, train.n_items),
             Timeline.of(rates, snapshot_epochs(rates, options.snapshots)),
             draw_pool(graph, retained.item_starts, steps.negatives, key),
-            Settings(steps.reg, options.response, options.samples),
+            Effort(steps.reg, options.response, options.samples),
             key,
         )
         changes = np.zeros((len(task.rows), width_of(self.iterative.dim)), np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from bench.core.arrays import Floats, Ints
 from bench.kernels.compiling import kernel
 from bench.kernels.draws import below, mix
-from bench.kernels.graph import Graph, nth_kept
+from bench.kernels.graph import PairIndex, nth_kept
 
 SIZE = 4096
 
@@ -33,7 +33,7 @@ class Pool(NamedTuple):
 
 
 @kernel
-def draw_pool(graph: Graph, item_starts: Ints, negatives: int, key: np.uint64) -> Pool:
+def draw_pool(graph: PairIndex, item_starts: Ints, negatives: int, key: np.uint64) -> Pool:
     """`item_starts` are those of the retained pairs, and `negatives` is their number per pair."""
     n_items, n_pairs, starts = len(item_starts) - 1, item_starts[-1], graph.user_starts
     degrees, chances = np.empty(len(starts) - 1, np.int32), np.zeros(len(starts) - 1, np.float32)

@@ -7,10 +7,10 @@ import numpy as np
 from bench.core.arrays import Array, Floats, Ints
 from bench.kernels.compiling import inlined, kernel
 from bench.kernels.draws import mix
-from bench.kernels.graph import Graph, items_of, users_of
+from bench.kernels.graph import PairIndex, items_of, users_of
 from bench.models.steps import NEGATIVE, SIGN, USER
 
-from .curvature import Row, Sample, new_sample, pull_back, sample_for_item, sample_for_user
+from .curvature import MovingRow, Sample, new_sample, pull_back, sample_for_item, sample_for_user
 from .kicks import Kicks, kick
 from .pool import Pool, count_triples, softness
 from .snapshots import Snapshots, Timeline, correct
@@ -21,7 +21,7 @@ _FEWEST, _MOST = 16, 1024
 _FADING = 1.5
 
 
-class Settings(NamedTuple):
+class Effort(NamedTuple):
     reg: float
     response: float
     samples: int
@@ -40,12 +40,12 @@ class Task(NamedTuple):
 
     rows: Ints
     n_users: int
-    graph: Graph
+    graph: PairIndex
     tables: tuple[Snapshots, Snapshots]
     kicks: Kicks
     timeline: Timeline
     pool: Pool
-    settings: Settings
+    settings: Effort
     key: np.uint64
 
 
@@ -67,7 +67,7 @@ def follow(task: Task, first: int, stride: int, changes: Floats, snapshots: Arra
         give = settings.response * softness(is_user, partners, task.pool, settings.reg, floor)
         counts = _sample_sizes(spans, settings.reg * triples, triples, settings.samples)
         row, pull = (
-            Row(number, is_user, partners, marks),
+            MovingRow(number, is_user, partners, marks),
             _Pull(settings.reg * triples, give, counts),
         )
         _mark(row, task.kicks, at, 1)
@@ -80,7 +80,7 @@ def follow(task: Task, first: int, stride: int, changes: Floats, snapshots: Arra
 
 
 @inlined
-def _mark(row: Row, kicks: Kicks, at: int, value: int) -> None:
+def _mark(row: MovingRow, kicks: Kicks, at: int, value: int) -> None:
     """Mark the partners, and the lost partners that meet the row in the triples that come.
 
     Kicks cover those triples, so samples must leave them out.
@@ -97,7 +97,7 @@ def _mark(row: Row, kicks: Kicks, at: int, value: int) -> None:
 def _follow_row(
     task: Task,
     at: int,
-    row: Row,
+    row: MovingRow,
     pull: _Pull,
     sample: Sample,
     work: Floats,

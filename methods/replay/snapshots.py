@@ -40,7 +40,7 @@ class Snapshots(NamedTuple):
     def unchanging(self, vectors: Floats) -> Array:
         """The stored form of rows that have these values in every snapshot."""
         stored = np.rint(padded(vectors)[:, None] / self.scales[:, None]).clip(-127, 127)
-        rows: Array = stored.reshape(len(vectors), -1).astype(np.int8)
+        rows: Array = stored.reshape(-1, self.values.base.shape[1]).astype(np.int8)
         return rows
 
     def table(self, number: int, dim: int) -> Floats:
@@ -102,11 +102,16 @@ class Recorder:
             self._scales[side, number] = scale = np.float32(largest / _LARGEST)
             _round(table, rows, 1 / scale, number, self._values[side])
 
-    def sides(self) -> list[Snapshots]:
-        return [
-            Snapshots.of(values.reshape(len(values), -1), scales)
-            for values, scales in zip(self._values, self._scales, strict=True)
-        ]
+    def sides(self, idle: list[Ints], tables: tuple[Floats, Floats]) -> list[Snapshots]:
+        """Training does not show the `idle` rows, which are always as in the final `tables`."""
+        sides = []
+        for values, scales, rows, table in zip(
+            self._values, self._scales, idle, tables, strict=True
+        ):
+            flat = values.reshape(len(values), -1)
+            sides.append(Snapshots.of(flat, scales))
+            flat[rows] = sides[-1].unchanging(table[rows])
+        return sides
 
 
 def _aligned_bytes(*shape: int) -> Array:

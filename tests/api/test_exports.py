@@ -18,16 +18,13 @@ def test_the_api_needs_neither_hydra_nor_pytorch():
     assert run(code + "print({'hydra', 'omegaconf', 'torch'} & set(sys.modules))") == "set()"
 
 
-def test_type_checkers_see_the_names_that_python_finds():
+def test_every_name_that_type_checkers_see_is_found():
     pytest.importorskip("torch")
-    declared = {
-        (node.module, alias.name)
-        for node in ast.walk(ast.parse(Path(bench.__file__).read_bytes()))
-        if isinstance(node, ast.ImportFrom) and node.module.count(".") > 1
-        for alias in node.names
-    }
-    names = [name for group in bench._HOMES.values() for name in group]
-    assert declared == {(getattr(bench, name).__module__, name) for name in names}
+    stub = ast.parse(Path(bench.__file__).with_suffix(".pyi").read_bytes())
+    names = [
+        one.name for line in stub.body if isinstance(line, ast.ImportFrom) for one in line.names
+    ]
+    assert "compare" in names and all(hasattr(bench, name) for name in names)
 
 
 def run(code):

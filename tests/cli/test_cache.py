@@ -12,8 +12,8 @@ OURS = {
     f"models/{'a' * 24}.safetensors": 40,
     f"data/{'b' * 24}.safetensors": 20,
     f"models/{'c' * 24}.safetensors": 1,
-    f"kernels/{'d' * 24}/bpr_1/train-9.py311.1.nbc": 5,
-    f"kernels/{'e' * 24}/bpr_1/train-9.py311.1.nbc": 2,
+    f"kernels/{'d' * 24}-{'1' * 24}.kernel": 5,
+    f"kernels/{'d' * 24}-{'2' * 24}.kernel": 2,
     f"models/.{'f' * 32}.partial": 1,
 }
 OTHERS = {

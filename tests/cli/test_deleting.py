@@ -24,7 +24,7 @@ def write(name, rows):
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write("log.csv", ROWS)
-    write("list.csv", [("", "u1"), ("i1", "u0"), ("", "u2"), ("i14", "")])
+    write("list.csv", [("*", "u1"), ("i1", "u0"), ("*", "u2"), ("i14", "*")])
     left = [(i, u) for i, u in ROWS if u not in ("u1", "u2") and i != "i14"]
     write("scrubbed.csv", [row for row in reversed(left) if row != ("i1", "u0")])
 
@@ -51,7 +51,7 @@ def test_fit_forget_verify(run, keys):
 
 @pytest.mark.parametrize(
     ("key", "status", "words"),
-    [("method=finetune", 1, "never promised"), ("draws=rows", 2, "fitted with draws=rows")],
+    [("method=finetune", 1, "never promised"), ("method=ultrare", 1, "given its plan")],
 )
 def test_what_cannot_be_confirmed_says_why(run, key, status, words):
     run(*FIT, key)

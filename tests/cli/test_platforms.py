@@ -1,6 +1,7 @@
 """Systems that differ from the usual one, mocked."""
 
 import errno
+import itertools
 import os
 import shutil
 import ssl
@@ -10,7 +11,6 @@ import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
-import filelock
 import pytest
 
 import bench
@@ -44,15 +44,21 @@ def test_an_ascii_terminal_a_notebooks_backend_and_a_name_that_is_not_utf_8(tmp_
     assert "caf" in (tmp_path / "results.csv").read_text("utf-8")
 
 
-def test_a_file_system_without_locks(tmp_path, monkeypatch):
-    def refuse(path):
-        raise OSError(errno.ENOLCK, "No locks available")
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOTSUP, errno.ENOSYS])
+def test_a_file_system_without_locks(tmp_path, monkeypatch, number):
+    def refuse(*_):
+        # Some releases of filelock take this error for a lock that is held, and try for ever.
+        assert next(attempts) < 20, "still waiting for a lock that cannot be had"
+        raise OSError(number, os.strerror(number))
 
-    monkeypatch.setattr(filelock, "FileLock", refuse)
+    attempts = itertools.count()
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
     with locked(tmp_path / "a"):
-        assert not list(tmp_path.iterdir())
-    with locked(tmp_path / "a", strictly=True):
-        assert (tmp_path / "a.held").exists()
+        assert next(attempts) > 0
+    with locked(tmp_path / "b", strictly=True):
+        assert list(tmp_path.glob("b*"))
+        if number != errno.ENOSYS:  # There filelock takes a marker file itself.
+            assert (tmp_path / "b.held").exists()
 
 
 def test_cores_are_counted_within_a_quota(monkeypatch):

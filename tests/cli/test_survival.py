@@ -66,7 +66,8 @@ def test_ctrl_c_says_how_to_go_on(sweeps):
     sweeps.wait_for(sweeps.toy_pids)
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait() == 130
-    assert f"out={sweeps.out}" in sweeps.log and not sweeps.group(process)
+    assert f"out={sweeps.out}" in sweeps.log
+    sweeps.wait_for(lambda: not sweeps.group(process))
     assert [row.status for row in sweeps.rows().values()] == ["ok", "ok", "failed"]
 
 

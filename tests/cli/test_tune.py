@@ -1,4 +1,5 @@
-from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import pytest
 import yaml
@@ -8,9 +9,10 @@ from bench.cli.main import main
 from bench.plugins.registry import Registry
 from bench.runs.config import Config
 from bench.runs.scenario import Workbench
-from bench.runs.tuning import PROTOCOL_GOAL
+from bench.runs.tuning import Protocol
 
 SMALL = ["synthetic.users=300", "synthetic.items=300", "synthetic.interactions=12000", "--seeds=1"]
+BY_TWIN = ["--maximise=twin_gap_closed,neighbour_gap_closed", "--min-speedup=0"]
 PLUGIN = """
 from dataclasses import dataclass
 from bench.unlearning.method import Method
@@ -36,7 +38,7 @@ def tune(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "blend.py").write_text(PLUGIN)
     return lambda *more: main(
-        ["tune", "plugins=[blend.py]", "method=blend", "forget_ratio=0.01", *SMALL, *more]
+        ["tune", "plugins=[blend.py]", "method=blend", "forget_ratio=0.01", *SMALL, *BY_TWIN, *more]
     )
 
 
@@ -47,19 +49,25 @@ def test_it_finds_a_planted_optimum_without_test_data_and_writes_a_preset(tune, 
     )
     assert tune("--trials=25", "--quality=0.2") == 0
     assert {(spec.evaluate_on, spec.seed) for spec in specs} == {("valid", 100)}
-    (config,) = compose_sweep(["experiment=tuned_blend"], False, ".").configs
-    assert config["blend.share"] == pytest.approx(1, abs=0.1)
+    preset = yaml.safe_load(Path("tuned/blend/bpr-synthetic.yaml").read_text())
+    assert preset["blend"]["share"] == pytest.approx(1, abs=0.1)
     assert tune("--trials=1") == 2  # The preset is not overwritten unasked.
 
 
 def test_bounds_decide_the_winner(tune, tmp_path):
     assert (
-        tune("--trials=15", "--quality=0.2", "--require=influence_removed<=0.6", "--write=p.yaml")
+        tune(
+            "--trials=30",
+            "--quality=0.2",
+            "--require=influence_removed<=0.6",
+            "--write=experiment/p.yaml",
+        )
         == 0
     )
-    assert 0.3 < yaml.safe_load((tmp_path / "p.yaml").read_text())["blend"]["share"] < 0.62
+    (config,) = compose_sweep(["experiment=p"], False, ".").configs
+    assert 0.3 < config["blend.share"] < 0.62
     assert tune("--trials=2", "--min-speedup=1e9") == 1
-    assert not (tmp_path / "experiment").exists()
+    assert not (tmp_path / "tuned").exists()
 
 
 @pytest.mark.parametrize(
@@ -70,6 +78,8 @@ def test_bounds_decide_the_winner(tune, tmp_path):
         ("method=retrain", "no option left"),
         ("blend.share=1", "no option left"),
         ("method=ubpr,scif", "one value for method"),
+        ("--require=speedup=2", "--require takes a measure"),
+        ("--protocol", "takes no --seeds"),
         ("--require=speed>=1", "Did you mean 'speedup'"),
     ],
 )
@@ -81,10 +91,9 @@ def test_bad_input_is_refused(tune, capsys, word, message):
 def test_the_protocol_minimises_the_score_shift_and_feeds_tuned_true(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "blend.py").write_text(PLUGIN)
-    monkeypatch.setattr("bench.cli.tune.PROTOCOL_TRIALS", 8)
-    monkeypatch.setattr("bench.cli.tune.PROTOCOL_SEEDS", 1)
+    monkeypatch.setattr("bench.cli.tune.Protocol", partial(Protocol, trials=8, seeds=1))
     # The planted method retrains, so it cannot keep the protocol's bound on speed.
-    monkeypatch.setattr("bench.cli.tune.PROTOCOL_GOAL", replace(PROTOCOL_GOAL, bounds=[]))
+    monkeypatch.setattr(Protocol, "bounds", [])
     keys = ["plugins=[blend.py]", "method=blend", "forget_ratio=0.01", "bpr.dim=16", *SMALL[:3]]
     assert main(["tune", "--protocol", *keys, "--trials=99"]) == 2
     assert "the same for every method" in capsys.readouterr().err
@@ -96,12 +105,11 @@ def test_the_protocol_minimises_the_score_shift_and_feeds_tuned_true(tmp_path, m
 def test_a_short_protocol_on_another_model_than_the_tuned_one_serves_that_model_alone(
     tune, tmp_path, monkeypatch, capsys
 ):
-    assert tune("--short") == 2
     assert "shortens --protocol" in capsys.readouterr().err
     (tmp_path / "tuned/bpr").mkdir(parents=True)
     (tmp_path / "tuned/bpr/synthetic.yaml").write_text("bpr: {epochs: 40, dim: 8}")
-    monkeypatch.setattr("bench.cli.tune.PROTOCOL_TRIALS", 2)
-    monkeypatch.setattr("bench.cli.tune.PROTOCOL_GOAL", replace(PROTOCOL_GOAL, bounds=[]))
+    monkeypatch.setattr("bench.cli.tune.Protocol", partial(Protocol, trials=2))
+    monkeypatch.setattr(Protocol, "bounds", [])
     specs, scenario = [], Workbench.scenario
     monkeypatch.setattr(
         Workbench, "scenario", lambda self, spec: specs.append(spec) or scenario(self, spec)

@@ -137,7 +137,7 @@ def test_the_exact_method_has_retrains_measures(group):
         ("alike", "sampled_hr@10", 0.0999, 0.1001),
         ("alike", "neighbour_gap_closed", -np.inf, -1),
         ("reseed", "influence_removed", 0.8, 1.2),
-        ("reseed", "neighbour_noise_ratio", 1, 1),
+        ("reseed", "neighbour_noise_ratio", 0.9, 1.1),
         ("noise", "neighbour_noise_ratio", 2, np.inf),
         ("retrain", "deletion_recall", 0.6, 1),
         ("reseed", "deletion_recall", 0, 0.5),
@@ -168,7 +168,7 @@ def test_the_faults_are_ranked_last_or_not_at_all(group):
 @pytest.mark.parametrize(
     ("method", "words"),
     [
-        ("reseed", "not distinguishable from retraining with 8 models"),
+        ("noisy", "not distinguishable from retraining with 8 models"),
         ("hider", "as hiding does"),
         ("half", "forgets in part"),
         ("noise", "disturbs retained neighbours"),

@@ -33,7 +33,7 @@ def case_of(train, model, positions):
 @pytest.fixture(scope="session")
 def tiny():
     """Small enough for dense Hessians. `dense(terms)` is BPR's gradient and Hessian by hand."""
-    model = BPR(BprOptions(dim=4, epochs=60, reg=0.05))
+    model = BPR(BprOptions(dim=4, epochs=60, reg=0.05, groups=1))
     case = case_of(generated(20, 30, 150), model, [3, 40, 41, 100])
 
     def dense(terms, theta=case.theta, label=1.0):

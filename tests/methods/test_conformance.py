@@ -59,6 +59,8 @@ def test_every_method_conforms_on_other_models(name, model):
         "model": model,
         "model_options": {"dim": 8, "epochs": 20 if name == "local_newton" else 2},
     }
+    if (name, model) == ("ifru", "lightgcn"):  # Its default damping suits far larger data.
+        settings["options"] = {"damping": 1e-4}
     if name == "replay" or (name, model) == ("local_newton", "wmf"):
         with pytest.raises(Unsupported, match=r"BPR's loss|regenerate its training steps"):
             check_method(name, **settings)

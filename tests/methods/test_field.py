@@ -5,6 +5,7 @@ import pytest
 
 import bench
 from bench import hashing
+from bench.data.compaction import Compaction
 from bench.data.request import Request
 from bench.kernels.negatives import with_negatives
 from bench.methods.kookmin import least_different
@@ -69,17 +70,15 @@ def test_ceus_runs_share_a_fit_unless_their_noise_differs(tiny):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("bpr", {"epochs": 400, "reg": 0.2, "learning_rate": 0.01}),
+        ("bpr", {"epochs": 400, "reg": 0.2, "learning_rate": 0.01, "groups": 1}),
         ("wmf", {"epochs": 100}),
         ("bpr_torch", {"epochs": 150, "batches": 1, "reg": 0.2}),
         ("lightgcn", {"epochs": 150, "batches": 1, "reg": 0.2, "negatives": 4}),
     ],
 )
 def test_training_with_a_linear_term_ends_where_it_cancels_the_gradient(tiny, name, options):
-    model, train = model_of(name, dim=4, **options), tiny.train
+    model, train = model_of(name, dim=4, **options), Compaction.of(tiny.train).after
     b = 0.3 * standard_normal(sum(model.tensor_sizes(train)), "b")
-    users, items = model.tables(b, train)
-    users[train.user_degrees[: len(users)] == 0] = items[train.item_degrees == 0] = 0
     theta, objective = (
         model.parameters(model.with_linear_term(b).fit(train)),
         model.objective(train),
@@ -92,9 +91,10 @@ def test_training_with_a_linear_term_ends_where_it_cancels_the_gradient(tiny, na
 
 def test_a_large_linear_term_moves_a_sequence_model_against_it(tiny):
     model = model_of("gru4rec", **SHORT)
-    b = 1e4 * np.sign(standard_normal(sum(model.tensor_sizes(tiny.train)), "b"))
-    theta = model.parameters(model.with_linear_term(b).fit(tiny.train))
-    assert np.array_equal(np.sign(theta - model.initial_parameters(tiny.train)), -np.sign(b))
+    train = Compaction.of(tiny.train).after
+    b = 1e4 * np.sign(standard_normal(sum(model.tensor_sizes(train)), "b"))
+    theta = model.parameters(model.with_linear_term(b).fit(train))
+    assert np.array_equal(np.sign(theta - model.initial_parameters(train)), -np.sign(b))
 
 
 def test_a_model_that_trains_in_its_own_way_takes_no_linear_term(tiny):

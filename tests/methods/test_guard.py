@@ -57,7 +57,10 @@ def test_only_a_row_that_is_reset_may_take_a_wild_step(tiny, row, reset):
     method = Wild(tiny.model, bench.EditOptions(reset))
     with nullcontext() if row == 0 and reset else pytest.raises(bench.NumericalError):
         state = method.unlearn(tiny.fitted, request, request.retained())
-        assert np.array_equal(state.vectors()[0][:1], tiny.model.initial_users(np.array([0])))
+        assert np.array_equal(
+            state.vectors()[0][:1],
+            tiny.model.initial_users(tiny.model.subjects(tiny.train.user_ids, np.array([0]))),
+        )
 
 
 def moved(state, rows, by):

@@ -84,7 +84,9 @@ def test_a_wrecking_step_is_an_error(medium, name, option):
 @pytest.mark.parametrize("name", ["ubpr", "ifru", "scif", "neggrad", "finetune", "local_newton"])
 def test_every_editing_method_resets_emptied_users_unless_told_not_to(medium, name):
     request = Request(medium.train, medium.train.of_users(np.array([5])))
-    initial = medium.model.initial_users(np.array([5]))[0]
+    initial = medium.model.initial_users(
+        medium.model.subjects(medium.train.user_ids, np.array([5]))
+    )[0]
     for reset in (True, False):
         method = medium.make(name, reset_empty_users=reset)
         state = method.unlearn(medium.fitted, request, request.retained())

@@ -70,9 +70,10 @@ def test_it_comes_nearer_to_the_twin_than_ubpr(medium):
     assert ours > max(0.6, theirs)
 
 
-def test_an_emptied_item_needs_more_than_one_step(medium):
+def test_an_item_that_loses_nearly_all_its_pairs_needs_more_than_one_step(medium):
     items = np.argsort(medium.train.item_degrees)[[400, 500, 600]]
-    request = Request(medium.train, medium.train.of_items(items))
+    lost = [medium.train.of_items(np.array([item]))[1:] for item in items]
+    request = Request(medium.train, np.concatenate(lost))
     one, many = (
         medium.make("local_newton", newton_steps=n).unlearn(
             medium.fitted, request, request.retained()

@@ -5,24 +5,25 @@ import pytest
 from scipy.special import expit
 
 import bench
+from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.measures.gaps import Gaps, centred, gap_closed, influence_removed
 from bench.methods.replay.snapshots import snapshot_epochs
 from bench.models.bpr.model import BPR, BprOptions
+from bench.models.bpr.ordering import all_steps, groups_of
 from bench.models.model import Schedule
 from bench.testing import check_method
 
 
 def triples(model, data, epoch):
     """An epoch's triples, each with its round, as training lays them out."""
-    plan = model.epoch(data, model.catalogue(data))
-    plan.arrange(*model.keys(epoch))
-    count, found = len(plan.cells), []
-    for group, cell in np.ndindex(count, count):
-        for user, item, *negatives in plan.steps[slice(*plan.cells[group, cell : cell + 2])]:
-            turn = epoch * count + (cell - group) % count
-            found += [(user, item, negative, turn) for negative in negatives if negative >= 0]
+    kept, count, found = bench.Compaction.of(data), model.options.groups, []
+    users, items, plan = model.epoch(kept.after, epoch)
+    for user, item, *negatives in all_steps(users, items, plan):
+        turn = epoch * count + (int(items.of_row[item]) - int(users.of_row[user])) % count
+        rows = kept.users[user], kept.items[item]
+        found += [(*rows, kept.items[negative], turn) for negative in negatives if negative >= 0]
     return found
 
 
@@ -33,21 +34,38 @@ def net(rows):
     return {triple: count for triple, count in counts.items() if count}
 
 
-@pytest.mark.parametrize("draws", ["rows", "ids"])
 @pytest.mark.parametrize("negatives", [1, 4, 7])
-def test_the_changes_are_the_difference_between_two_whole_trainings(draws, negatives):
+def test_the_changes_are_the_difference_between_two_whole_trainings(negatives):
     # The users have from a few items to all of them, so that every way of drawing occurs.
     shares = np.array([0.02, 0.1, 0.5, 0.9, 0.99, 1, 0.1, 0.3])[:, None]
     train = Interactions.from_rows(
         *np.nonzero(np.random.default_rng(0).random((8, 300)) < shares), 8, 300
     )
     request = Request(train, np.append(np.arange(0, len(train), 41), train.of_users([6])))
-    model = BPR(BprOptions(epochs=3, negatives=negatives, groups=2), 5).drawing(draws)
+    model = BPR(BprOptions(epochs=3, negatives=negatives, groups=2), 5)
     sides = (train, -1), (request.retained(), 1)
     wanted = [(*t, sign) for data, sign in sides for e in range(3) for t in triples(model, data, e)]
     found = model.training_steps().changes(request)
     assert net(found.tolist()) == net(wanted) and (found[:, 4] > 0).any()
     assert (np.diff(found[:, 3] // 2) >= 0).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_changes_are_right_on_partial_rings_and_when_items_leave(seed):
+    random = np.random.default_rng(seed)
+    dense = random.random((40, 4000)) < np.geomspace(0.002, 0.2, 40)[:, None]
+    # This user has nearly all of one item group, so the margin around their draws is too narrow.
+    model = BPR(BprOptions(epochs=2, groups=2), seed)
+    dense[0, groups_of(model.keys(0)[1], 1, Ids.numbered(4000).keys, 2) == 0] = True
+    dense[0, random.choice(4000, 40)] = False
+    train = Interactions.from_rows(*np.nonzero(dense), 40, 4000)
+    lone = np.flatnonzero(train.item_degrees[train.items] == 1)[-2:]
+    request = Request(train, np.append([0, *lone], random.choice(len(train), 6)))
+    sides, users = ((train, -1), (request.retained(), 1)), set(request.pairs.users)
+    wanted = [(*t, sign) for data, sign in sides for e in range(2) for t in triples(model, data, e)]
+    found = model.training_steps().changes(request)
+    assert len(request.emptied_items) >= 2
+    assert net(found.tolist()) == net(row for row in wanted if row[0] in users)
 
 
 def snapshots_of(state, number, dim=64):
@@ -60,7 +78,7 @@ def test_fit_is_the_models_own_and_snapshots_are_its_tables_at_their_epochs(medi
     assert (
         state.nbytes == sum(a.nbytes for a in state.arrays().values()) < 4.8 * medium.fitted.nbytes
     )
-    epochs = snapshot_epochs(medium.model.training_steps().rates(medium.train), 15)
+    epochs = snapshot_epochs(medium.model.training_steps().rates(), 15)
     for number in (0, 6, 14):
         wanted = medium.model.train(medium.train, Schedule(0, epochs[number], 20)).vectors()
         for ours, table in zip(snapshots_of(state, number).vectors(), wanted, strict=True):
@@ -83,7 +101,7 @@ def test_a_users_change_follows_the_formula_with_exact_sums(medium):
     states = [model.train(train, Schedule(0, 0, 20))]
     for epoch in range(20):
         states.append(model.train(train, Schedule(epoch, epoch + 1, 20), states[-1]))
-    rates, changes = steps.rates(train), steps.changes(request)
+    rates, changes = steps.rates(), steps.changes(request)
 
     def formula(user, curvature):
         own, change = medium.retained.items_of(user), np.zeros(64)
@@ -109,10 +127,11 @@ def test_a_users_change_follows_the_formula_with_exact_sums(medium):
     assert errors[0] < 0.15 * np.linalg.norm(moved[users]) < errors[1] / 3
 
 
-@pytest.mark.parametrize("draws", ["rows", "ids"])
+@pytest.mark.parametrize("draws", ["ids", "fresh"])
 def test_the_model_and_its_snapshots_come_near_the_twins(medium, draws):
     method = type(medium.make("replay"))(medium.model.drawing(draws))
-    original, twin = method.fit(medium.train), method.fit(medium.retained)
+    twin = type(method)(method.model.settled(medium.train)).fit(medium.retained)
+    original = method.restore(method.fit(medium.train).arrays())
     states = original, twin, method.unlearn(original, medium.request, medium.retained)
     gaps = Gaps.of(medium.request, 0)
     forgotten = [centred(state, gaps.forgotten) for state in states]
@@ -133,7 +152,9 @@ def test_a_whole_user_is_the_twins_in_every_snapshot_and_threads_change_no_bit(m
         with using_threads(threads):
             results.append(method.unlearn(state, request, request.retained()))
     assert all(map(np.array_equal, *(one.arrays().values() for one in results)))
-    initial = medium.model.initial_users(np.array([3, 9]))
+    initial = medium.model.initial_users(
+        medium.model.subjects(medium.train.user_ids, np.array([3, 9]))
+    )
     assert np.array_equal(results[0].vectors()[0][[3, 9]], initial)
     for number in range(15):
         stored = snapshots_of(results[0], number).vectors()[0][[3, 9]]
@@ -144,14 +165,13 @@ def test_it_conforms_at_a_width_that_needs_padding():
     check_method("replay", model_options={"dim": 10, "negatives": 3})
 
 
-def test_ids_are_erased_only_where_draws_do_not_follow_rows():
+@pytest.mark.parametrize("draws", ["ids", "fresh"])
+def test_it_goes_on_after_ids_are_erased(draws):
     data = {"synthetic": {"users": 100, "items": 150, "interactions": 2000}, "method": "replay"}
-    keyed = bench.fit("synthetic", draws="ids", **data)
+    keyed = bench.fit("synthetic", draws=draws, **data)
     user, other = keyed.data.user_ids[0], keyed.data.user_ids[1]
     erased = keyed.unlearn(users=[user], erase_ids=True)
     assert len(erased.fitted.arrays()["user.snapshots"]) == 99
     later = (one.unlearn(users=[other]) for one in (erased, keyed.unlearn(users=[user])))
     scores = [one.recommend(keyed.data.user_ids[5], k=150).set_index("item").score for one in later]
     assert (scores[0] - scores[1]).abs().max() < 0.1
-    with pytest.raises(bench.Unsupported, match="draws=ids"):
-        bench.fit("synthetic", **data).unlearn(users=[user], erase_ids=True)

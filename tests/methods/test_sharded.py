@@ -8,7 +8,7 @@ from bench import hashing
 from bench.core.errors import InputError
 from bench.data.interactions import Interactions
 from bench.data.request import Request
-from bench.methods.receraser.aggregator import Attention, Entries
+from bench.methods.receraser.aggregator import Attention, ShardRows
 from bench.methods.ultrare import fit_weight, transport
 from bench.models.bpr.model import BPR
 from bench.models.fitted import Factors
@@ -111,7 +111,7 @@ def test_attention_matches_autograd(dim):
     shards = [
         Shard(Factors(t[:5], t[5:]), np.arange(5), s[:5]) for t, s in zip(tables, seen, strict=True)
     ]
-    entries = Entries.of(shards, seen[:, 5:], 5)
+    entries = ShardRows.of(shards, seen[:, 5:], 5)
     attention = Attention(entries, 0)
     used = [*range(dim), -1]
     places = (

@@ -1,9 +1,10 @@
-"""Training with `draws="ids"`: it depends on the pairs, and not on who else has a row."""
+"""Training depends on the pairs, and not on who else has a row."""
 
 import numba
 import numpy as np
 import pytest
 
+import bench
 from bench import hashing
 from bench.core.options import build
 from bench.data.compaction import Compaction
@@ -25,7 +26,7 @@ def model_named(name, **options):
     if name not in ("bpr", "wmf"):
         pytest.importorskip("torch")
     kind = Registry().load("model", name)
-    return kind(build(kind.Options, {"dim": 8, "epochs": 3, **options})).drawing("ids")
+    return kind(build(kind.Options, {"dim": 8, "epochs": 3, **options}))
 
 
 def trained_negatives(model, data, pairs):
@@ -35,7 +36,7 @@ def trained_negatives(model, data, pairs):
 @numba.njit
 def picked(rings, ring, draw, owned, count):
     out = np.empty(count, np.int32)
-    pick(rings, np.uint64(ring), seek(rings, np.uint64(ring), draw), owned, out, 0, count)
+    pick(rings, np.uint64(ring), seek(rings, np.uint64(ring), draw), owned, 1, out)
     return out
 
 
@@ -60,17 +61,45 @@ def test_a_ring_gives_the_next_free_nodes_of_a_sorted_list():
 
 
 @pytest.mark.parametrize("name", ["bpr", "wmf", "bpr_torch", "lightgcn"])
-def test_rows_without_pairs_change_no_bit(name):
-    # 256 items make two groups with draws on rows, and 254 make one.
+@pytest.mark.parametrize("draws", ["ids", "fresh"])
+def test_rows_without_pairs_change_no_bit(name, draws):
     data, _ = random_pairs(40, 256, 0.2)
     kept = Compaction.of(data.without(np.append(data.of_users([0, 7]), data.of_items([0, 100]))))
-    model = model_named(name)
+    model = model_named(name).drawing(draws)
     ours, fresh = model.fit(kept.before), model.fit(kept.after)
     np.testing.assert_equal(
         model.select_rows(ours, kept.users, kept.items).arrays(), fresh.arrays()
     )
-    on_rows = model.drawing("rows")
-    assert not np.array_equal(*(on_rows.fit(d).vectors()[0][-1] for d in (kept.before, kept.after)))
+
+
+def test_fresh_draws_all_change_with_one_pair_and_with_nothing_else():
+    data, _ = random_pairs(60, 200, 0.2)
+    less = data.without(np.array([0]))
+    moved = {}
+    for draws in ("ids", "fresh"):
+        model = model_named("bpr").drawing(draws)
+        before, after = (model.fit(pairs).vectors()[0][1:].ravel() for pairs in (data, less))
+        moved[draws] = np.corrcoef(before, after)[0, 1]
+    assert moved["ids"] > 0.99 and abs(moved["fresh"]) < 0.2
+    swapped = (
+        Interactions.from_rows([0, 1], [1, 2], 3, 3),
+        Interactions.from_rows([1, 2], [0, 1], 3, 3),
+    )
+    assert swapped[0].pairs_key != swapped[1].pairs_key
+
+
+def test_a_model_that_declares_nothing_gets_fresh_draws():
+    class Own(bench.Model):
+        def fit(self, train):
+            return bench.Factors(
+                *hashing.normal(hashing.key(self.seed), np.arange(2))[:, None, None]
+            )
+
+    data, _ = random_pairs(10, 20, 0.3)
+    fits = [
+        Own().drawing("fresh").fit(train=d).scores([0]) for d in (data, data, data.take([0, 1]))
+    ]
+    assert fits[0] == fits[1] != fits[2]
 
 
 @pytest.mark.parametrize(("name", "per_draw"), [("bpr", 4), ("bpr_torch", 1)])
@@ -107,11 +136,11 @@ def test_a_user_with_the_whole_catalogue_has_no_negative():
 @pytest.mark.parametrize("density", [0.02, 0.5, 0.97])
 def test_a_device_draws_what_the_host_draws(density):
     torch = pytest.importorskip("torch")
-    from bench.models.pytorch.sampling import KeyedSampler
+    from bench.models.pytorch.sampling import Sampler
 
     data, key = random_pairs(30, 50, density)[0], hashing.key(3)
     expected = draw_keyed_negatives(data, data.users, data.items, 3, key)
-    assert np.array_equal(KeyedSampler(data, torch.device("cpu")).negatives(3, key), expected)
+    assert np.array_equal(Sampler(data, torch.device("cpu")).negatives(3, key), expected)
 
 
 def test_threads_change_no_bit():
@@ -144,5 +173,5 @@ def test_a_subclass_that_trains_in_its_own_way_is_not_taken_to_honour_ids():
         def train(self, data, schedule, start=None):
             return super().train(data, schedule, start)
 
-    assert Renamed(BprOptions()).drawing("ids").keyed_on_ids
-    assert not Own(BprOptions()).drawing("ids").keyed_on_ids
+    assert Renamed(BprOptions()).follows_ids
+    assert not Own(BprOptions()).follows_ids

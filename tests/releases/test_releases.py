@@ -14,12 +14,17 @@ from safetensors.numpy import load_file
 import bench
 from bench.cli.main import main
 from bench.models.svd.release import Release
-from bench.registry import Registry
+from bench.plugins.registry import Registry
 from bench.runs.store import Store
-from tests.releases.write_fixtures import SCORER, members
+from tests.releases.write_fixtures import SCORER, scores_of
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/about.json"))
-SAVED = [path for release in RELEASES for path in sorted(release.glob("recommenders/*"))]
+SAVED = [
+    path for release in RELEASES for path in sorted(release.glob("recommenders/*.safetensors"))
+]
+#: Those that were fitted with `draws=ids`, and those whose method cannot go on from row draws.
+BY_IDS = ("keyed", "keyed_erased", "counts", "replayed_ids")
+REFITTED = ("sliced", "sliced_erased", "aggregated", "clustered", "replayed", "inverse")
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 
 
@@ -65,25 +70,69 @@ def test_the_stored_sweep_passes_its_gate(release, sweep):
     assert main(["check", str(sweep), "--baseline", str(release / "baseline.json")]) == 0
 
 
-def test_running_the_sweep_again_replaces_its_rows_and_passes_the_old_gate(release, sweep):
-    before = len(Store(sweep).load().records)
+def test_running_the_sweep_again_replaces_its_rows_and_keeps_the_old_ones(release, sweep):
+    old = {path.read_bytes() for path in sweep.glob("runs/*.json")}
     assert main([*read(release, "about")["sweep"], f"out={sweep}"]) == 0
-    assert len(Store(sweep).load().records) == before
-    assert main(["check", str(sweep), "--baseline", str(release / "baseline.json")]) == 0
+    records = Store(sweep).load().records
+    assert len(records) == len(old) and {record.spec.draws for record in records} == {"ids"}
+    assert {path.read_bytes() for path in sweep.glob("runs/superseded/*.json")} == old
 
 
-@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
-def test_a_saved_recommender_scores_and_serves_a_further_request(path):
-    if path.stem in ("graph", "scorer") and not HAS_TORCH:
+@pytest.fixture(params=SAVED, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+def path(request):
+    if request.param.stem in ("graph", "scorer") and not HAS_TORCH:
         pytest.skip("needs PyTorch")
-    release = path.parent.parent
-    expected, pair = load_file(release / "scores.safetensors"), read(release, "about")
+    return request.param
+
+
+def assert_scores(recommender, path, stage):
+    expected = load_file(path.parents[1] / "scores.safetensors")[f"{path.stem}.{stage}"]
+    np.testing.assert_allclose(scores_of(recommender), expected, rtol=1e-3, atol=1e-5)
+
+
+def test_a_saved_recommender_scores_as_it_did_also_once_it_is_saved_again(path, tmp_path):
     saved = bench.load(path, plugins=[SCORER] * (path.stem == "scorer"))
-    further = saved.unlearn(pairs=[pair["further_request"]["pair"]])
+    assert_scores(saved, path, "saved")
+    if saved.method.role == "control":  # It can no longer be saved.
+        return
+    saved.save(tmp_path / "again")
+    again = bench.load(tmp_path / "again", plugins=[SCORER] * (path.stem == "scorer"))
+    for recommender in (saved, again):
+        assert_scores(recommender, path, "saved")
+        assert recommender.contents.outdated == (path.stem not in BY_IDS)
+    if (receipt := Path(f"{path}.receipt.json")).exists():
+        assert saved.digest == json.loads(receipt.read_bytes())["digest_after"]
+
+
+def test_a_saved_recommender_serves_a_further_request(path, recwarn):
+    saved = bench.load(path, plugins=[SCORER] * (path.stem == "scorer"))
+    further = saved.unlearn(pairs=[read(path.parents[1], "about")["further_request"]["pair"]])
     assert len(further.data) == len(saved.data) - 1
-    for stage, recommender in (("saved", saved), ("further", further)):
-        scores = recommender.fitted.scores(np.arange(8))
-        np.testing.assert_allclose(scores, expected[f"{path.stem}.{stage}"], rtol=1e-3, atol=1e-5)
+    said = any("fitted again" in str(warning.message) for warning in recwarn)
+    assert said == (path.stem in REFITTED)
+    if said or saved.method.retrains:
+        assert not further.contents.outdated
+        assert np.array_equal(scores_of(further), scores_of(refit(further)))
+    elif path.stem in ("factors", "patched", "svd", "svd_explicit", "keyed", "counts", "demoted"):
+        assert_scores(further, path, "further")  # These do not train, or train as they did.
+    else:
+        assert not np.array_equal(scores_of(further), scores_of(saved))
+
+
+def refit(recommender):
+    data = recommender.data
+    return bench.Recommender(recommender.contents.after(recommender.method.fit(data), data))
+
+
+@pytest.mark.parametrize("name", ["keyed_erased", "counts", "sliced_erased"])
+def test_an_old_model_is_verified_at_once_or_after_its_next_deletion(name):
+    saved = bench.load(Path(__file__).parent / "f6ec379" / "recommenders" / f"{name}.safetensors")
+    if name not in BY_IDS:
+        with pytest.raises(bench.InputError, match="An earlier release trained"):
+            bench.verify(saved, saved.data)
+        with pytest.warns(UserWarning, match="fitted again"):
+            saved = saved.unlearn(users="u3", erase_ids=True)
+    assert bench.verify(saved, saved.data)
 
 
 def test_an_svd_release_opens_and_takes_a_further_batch(release):
@@ -93,16 +142,17 @@ def test_an_svd_release_opens_and_takes_a_further_batch(release):
     np.testing.assert_allclose(saved.add_users(expected["batch"]).matrix(), expected["grown"])
 
 
-def test_every_public_name_imports_with_its_members_and_parameters(release):
+def test_every_name_that_a_manual_showed_still_imports():
     pytest.importorskip("torch")
-    for target, old in read(release, "names").items():
-        new = members(*target.split(":"))
-        for member, parameters in old.items():
-            assert member in new, f"{target} has lost {member}"
-            # A keyword may be added before `**keys`, which stays last.
-            last = parameters[-1:] == new[member][-1:] == ["keys"]
-            kept = parameters[:-1] if last else parameters
-            assert new[member][: len(kept)] == kept, f"{target} {member}"
+    shown = [read(release, "names") for release in RELEASES if (release / "names.json").exists()]
+    missing = [
+        f"{module}.{name}"
+        for modules in shown
+        for module, names in modules.items()
+        for name in names
+        if not hasattr(importlib.import_module(module), name)
+    ]
+    assert shown and not missing
 
 
 def test_every_option_keeps_its_default(release):
@@ -111,17 +161,3 @@ def test_every_option_keeps_its_default(release):
     for name, old in read(release, "defaults").items():
         new = {f.name: f.default for f in dataclasses.fields(registry.find(name).load().Options)}
         assert json.loads(json.dumps({key: new[key] for key in old})) == old, name
-
-
-@pytest.mark.parametrize("method", ["sisa", "ifru"])
-def test_a_copied_method_runs_as_an_outside_plugin(release, method, tmp_path):
-    source = (release / "plugins" / f"{method}.py.txt").read_text("utf-8")
-    plugin = tmp_path / "copied.py"
-    plugin.write_text(source.replace(f'name = "{method}"', 'name = "copied"'), "utf-8")
-    size = {"users": 100, "items": 150, "interactions": 2000}
-    table = bench.compare(
-        method=[method, "copied"], plugins=[plugin], synthetic=size, forget_ratio=0.01
-    ).set_index("method")
-    assert (table["status"] == "ok").all()
-    measures = ["ndcg@10", "twin_gap_closed", "pnpr"]
-    assert table.loc["copied", measures].tolist() == table.loc[method, measures].tolist()

@@ -135,10 +135,6 @@ def public_names() -> dict[str, list[str]]:
     return {module: sorted(own) for module, own in sorted(names.items())}
 
 
-
-
-
-
 def defaults() -> dict[str, dict[str, object]]:
     """The options of every built-in plugin."""
     entries = Registry().entries()

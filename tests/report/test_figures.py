@@ -42,7 +42,9 @@ def test_every_figure_comes_in_three_forms_at_a_column_width(full_report):
 
 
 def test_fonts_are_embedded_and_none_is_type_3(program, full_report):
-    for pdf in (full_report / "figures").glob("*.pdf"):
+    pdfs = list((full_report / "figures").glob("*.pdf"))
+    assert len(pdfs) > 5
+    for pdf in pdfs:
         fonts = subprocess.check_output([program("pdffonts"), pdf], text=True).splitlines()[2:]
         assert fonts
         assert all("TrueType" in font and font.split()[-5] == "yes" for font in fonts), fonts

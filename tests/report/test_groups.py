@@ -1,5 +1,6 @@
 import pytest
 
+from bench.cli.overrides import parse_filters
 from bench.core.errors import InputError
 from bench.report.groups import group_records, scenes_of, slug
 from bench.report.merging import distinct, load_folders, select
@@ -69,7 +70,7 @@ def test_a_failure_is_dropped_only_where_the_run_ended_well_elsewhere(record):
 
 def test_filters_keep_the_baselines(sweep):
     records = sweep("ubpr", "sisa") + sweep("ubpr", forget_ratio=0.0002)
-    chosen = select(records, ["Method=UBPR", "forget-ratio=0.02%", "seed=0,2"])
+    chosen = select(records, parse_filters(["Method=UBPR", "forget-ratio=0.02%", "seed=0,2"]))
     assert [(r.spec.method, r.spec.seed, r.spec.forget_ratio) for r in chosen] == [
         (method, seed, 0.0002) for method in ("original", "retrain", "ubpr") for seed in (0, 2)
     ]
@@ -86,7 +87,7 @@ def test_filters_keep_the_baselines(sweep):
 )
 def test_a_filter_that_matches_nothing_is_bad_input(sweep, record, filters, message):
     with pytest.raises(InputError, match=message):
-        select([*sweep("ubpr", "sisa"), record(seed=5)], filters)
+        select([*sweep("ubpr", "sisa"), record(seed=5)], parse_filters(filters))
 
 
 def test_file_names_are_safe_and_distinct():

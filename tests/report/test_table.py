@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bench.report import markup
+from bench.report.markup import latex
 from bench.report.results import results_frame
 from bench.report.table import Cell, Table, to_csv, to_latex, to_markdown, write_csv
 
@@ -34,14 +35,28 @@ def test_every_table_of_a_report_compiles_and_fits(program, full_report, tmp_pat
 
 
 def test_latex_sets_users_text_as_text_and_parts_long_tables(program, tmp_path):
-    odd = [r"\input{secret}", "[1pt]", "*", "100% & more", "".join(map(chr, range(1, 60))), "éß中"]
+    odd = [
+        r"\input{secret}",
+        "[1pt]",
+        "*",
+        "100% & more",
+        "".join(map(chr, range(1, 60))),
+        "éß中",
+        "β ≥ ε",
+    ]
     rows = [[text, Cell("1", 1.0, best=True, marks="a")] for text in odd * 15]
     source = to_latex(Table("#1 }", ["[a]", "b"], rows, ["\\end{document}"]))
     assert source.count(r"\begin{table*}") == 3
     assert "too large" not in compiled(program("pdflatex"), tmp_path, source)
     text = subprocess.check_output([program("pdftotext"), tmp_path / "paper.pdf", "-"], text=True)
-    for words in (r"\input{secret}", "[1pt]", "100% & more", "[U+4E2D]"):
+    for words in (r"\input{secret}", "[1pt]", "100% & more", "[U+4E2D]", "β"):
         assert text.count(words) == 15
+
+
+def test_every_character_compiles_without_a_package(program, tmp_path):
+    letters = [latex(chr(code)) for code in (*range(32, 0x500), *range(0x2000, 0x2300))]
+    assert all(letter.isascii() for letter in letters) and "U+" not in latex("éñøßłαβΩ≤")
+    assert "Missing character" not in compiled(program("pdflatex"), tmp_path, "\n".join(letters))
 
 
 @given(st.text("ab1 _*`[]()<>&#|\\~!-+.;$=", min_size=1).map(str.strip).filter(bool))

@@ -2,8 +2,8 @@ import pytest
 
 from bench.measures.catalogue import MEASURES
 from bench.report.groups import group_records, scenes_of
+from bench.report.scene_tables import scene_tables
 from bench.report.table import to_markdown
-from bench.report.tables import scene_tables
 from bench.report.verdicts import best, pareto_front, ranking, verdict
 
 
@@ -45,7 +45,6 @@ def test_one_seed_is_judged_by_the_runs_own_interval(sweep, record):
     ("method", "auc", "words"),
     [
         ("local_newton", 0.52, "not distinguishable from retraining with 16 models"),
-        ("reseed", 0.5, "not distinguishable from retraining with 16 models"),
         ("sisa", 0.5, "forgets exactly, and is not distinguishable"),
         ("receraser", 0.6, "but the plan leaks"),
         ("ubpr", 0.65, "forgets in part"),
@@ -104,7 +103,7 @@ def test_one_disturbed_reading_moves_no_speed_up_and_load_is_marked(record):
         ("idle", "forgets nothing measurable"),
         ("sly", "but not their neighbours"),
         ("demote", "known to forget nothing"),
-        ("reseed", "another seed: removes"),
+        ("reseed", "with fresh draws"),
     ],
 )
 def test_each_kind_of_method_gets_its_verdict(sweep, method, words):

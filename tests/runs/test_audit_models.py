@@ -28,19 +28,21 @@ def needed(workbench, *methods, **keys):
 def test_the_count_is_that_of_the_fits_made_and_no_seed_is_on_both_sides(workbench, monkeypatch):
     fits, fit = [], BPR.fit
     monkeypatch.setattr(
-        BPR, "fit", lambda self, data: fits.append((self.seed, len(data))) or fit(self, data)
+        BPR,
+        "fit",
+        lambda self, data: fits.append((self.settled(data).seed, len(data))) or fit(self, data),
     )
     work = needed(workbench, "ubpr", "ifru")
     # On all the data, on the retained data, and for each of Retrain's and reseed's requests.
-    assert (work.fits, work.unlearnings, len(work.jobs)) == (4 * 4, 5 * 4, 4)
+    assert (work.fits, work.unlearnings, len(work.jobs)) == (5 * 4, 5 * 4, 4)
     AuditJob.from_json(work.jobs[0].to_json()).run(workbench, {})
-    assert needed(workbench, "ubpr", "ifru").fits == 3 * 4
+    assert needed(workbench, "ubpr", "ifru").fits == 3 * 5
     for job in work.jobs:
         job.run(workbench, {})
-    assert len(set(fits)) == work.fits and len({seed for seed, _ in fits}) == 3 * 4
+    assert len(set(fits)) == work.fits and len({seed for seed, _ in fits}) == 4 * 4
     further = needed(workbench, "ubpr", "scif")
     assert (further.fits, further.unlearnings) == (0, 4)
-    assert needed(workbench, "ubpr", forget_ratio=0.1).fits == 3 * 4
+    assert needed(workbench, "ubpr", forget_ratio=0.1).fits == 4 * 4
     assert needed(workbench, "ubpr", audit="full") is None
 
 

@@ -13,6 +13,6 @@ class ListedOptions(Form):
     advise_skipping: ClassVar[bool] = False
 
     unit: Literal["auto", "users", "items", "pairs"] = option(
-        "auto", "what each row names; with auto, a row with one blank id names the other whole"
+        "auto", "what each row names; with auto, a row with * for one id names the other whole"
     )
     skip_unknown: bool = option(False, "skip and count the rows that the data lacks")

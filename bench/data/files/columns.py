@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bench.core.errors import InputError
 from bench.data.files import looks
 from bench.data.files.names import plain, rank
-from bench.data.files.table import RawTable, shown
+from bench.data.files.raw_table import RawTable, shown
 
 INTERACTION = ("user", "item", "rating", "time")
 #: The position of each role that the file has.

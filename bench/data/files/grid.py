@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from bench.core.arrays import Ints, Mask
 from bench.data.files import looks
 from bench.data.files.names import roles_named
-from bench.data.files.table import HEAD_ROWS, Column, RawTable, Row, flags, shown
+from bench.data.files.raw_table import HEAD_ROWS, Column, RawTable, Row, flags, shown
 
 #: How far down a header is looked for.
 TOP_ROWS = 50

@@ -1,7 +1,7 @@
 """How much the reader takes on. Past a limit it refuses, before the work is done."""
 
 from bench.core.errors import InputError
-from bench.core.memory import available_memory
+from bench.core.ram import available_memory
 
 LINE_BYTES = 32 << 20
 COLUMNS = 100_000

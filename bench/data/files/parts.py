@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.errors import InputError
+from bench.data.files.raw_table import HEAD_ROWS, Column, RawTable
 from bench.data.files.source import existing
-from bench.data.files.table import HEAD_ROWS, Column, RawTable
 
 #: What Spark and operating systems leave beside the data.
 _SIDE_FILE = re.compile(r"(?i)[._]|readme|licen[sc]e").match

@@ -14,16 +14,16 @@ import pyarrow as pa
 from bench.core.arrays import Floats, Ints, Mask
 from bench.core.errors import InputError, unknown
 from bench.data.dataset import CHECK
-from bench.data.files import columns, evidence, times, values
+from bench.data.files import columns, doubts, times, values
 from bench.data.files.grid import Grid
 from bench.data.files.options import FileOptions
 from bench.data.files.parts import Parts, part_files, unlike_names
+from bench.data.files.raw_table import Column, NoRows, RawTable
 from bench.data.files.sequences import with_sequences
 from bench.data.files.shapes import Lists, shape_of
 from bench.data.files.sheets import Sheet
 from bench.data.files.source import InputFile
 from bench.data.files.sparse import read_npz
-from bench.data.files.table import Column, NoRows, RawTable
 from bench.data.files.text import Text
 from bench.data.files.typed import Json, Parquet
 from bench.data.files.wide import read_wide
@@ -99,13 +99,13 @@ def rows_of(table: RawTable, shape: str, options: FileOptions, *, held_out: bool
         roles = {"user": 0, "item": 1} if listed else columns.of_interactions(table)
         note = "`user item item ...`" if listed else columns.described(table, roles)
         if not listed:
-            evidence.check_columns(table, roles)
+            doubts.check_columns(table, roles)
             table = with_sequences(table, roles)
         fields = read_fields(table, roles, conditions=_conditions(table, options, held_out))
         (users, user_ids), (items, item_ids) = fields.ids["user"], fields.ids["item"]
         ratings, moments = map(fields.measures.get, _MEASURES)
         rows = Rows(users, items, user_ids, item_ids, ratings, moments, (f"Columns: {note}.",))
-        evidence.check_rows(table, roles, rows, held_out=held_out)
+        doubts.check_rows(table, roles, rows, held_out=held_out)
         if not listed:
             names = table.names or [""] * table.width
             rows = replace(rows, columns={r: (roles[r], names[roles[r]]) for r in ("user", "item")})

@@ -10,7 +10,7 @@ from bench.core.errors import InputError
 from bench.data.files import looks
 from bench.data.files.columns import Roles
 from bench.data.files.names import plain, rank
-from bench.data.files.table import Column, RawTable
+from bench.data.files.raw_table import Column, RawTable
 
 #: `item_list` and `itemList`, but not `playlist`.
 _SAYS_SO = re.compile(r"(?i)(^|[\W_]|item|id|(?-i:(?=[LSH])))(list|seq|sequence|history)$").search

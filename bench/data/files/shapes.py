@@ -11,7 +11,7 @@ from bench.core.errors import InputError
 from bench.data.files import looks
 from bench.data.files.grid import Grid
 from bench.data.files.names import plain, rank
-from bench.data.files.table import Column, RawTable, shown
+from bench.data.files.raw_table import Column, RawTable, shown
 
 #: No table without a header is taken to have more columns than this.
 _TABLE_COLUMNS = 8

@@ -1,4 +1,7 @@
-"""Excel workbooks: openpyxl reads .xlsx, and xlrd reads .xls."""
+"""Excel workbooks: openpyxl reads .xlsx, and xlrd reads .xls.
+
+Both tell a cell with an error, such as #REF!, from an empty one, which python-calamine does not.
+"""
 
 import io
 import warnings
@@ -14,8 +17,8 @@ from bench.core.errors import unknown
 from bench.data.files import looks
 from bench.data.files.grid import TOP_ROWS, Grid
 from bench.data.files.names import roles_named
+from bench.data.files.raw_table import Column
 from bench.data.files.source import InputFile
-from bench.data.files.table import Column
 from bench.data.files.values import as_written
 
 #: The rows of values in each visible sheet, by its title.

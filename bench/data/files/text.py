@@ -13,8 +13,8 @@ from bench.core.errors import InputError
 from bench.data.files import limits, looks
 from bench.data.files.grid import TOP_ROWS, Grid
 from bench.data.files.names import roles_named
+from bench.data.files.raw_table import HEAD_ROWS, Column, flags
 from bench.data.files.source import InputFile
-from bench.data.files.table import HEAD_ROWS, Column, flags
 
 #: In order of preference: a file with semicolons may have decimal commas, but not the reverse.
 _SEPARATORS = {

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bench.core.arrays import Floats, Ints
 from bench.data.files import looks, values
-from bench.data.files.table import Column, RawTable, flags, matching, shown
+from bench.data.files.raw_table import Column, RawTable, flags, matching, shown
 
 #: 01/02/2024, and Amazon's `01 2, 2024`.
 _YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/. ]) ?(?P<b>\d\d?)[-/.,] ?(?P<y>\d{4}|\d\d)(?P<rest>$|\D.*)"

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from bench.data.files import limits, looks
 from bench.data.files.options import Form
+from bench.data.files.raw_table import HEAD_ROWS, Column, RawTable, Row, shown
 from bench.data.files.source import InputFile
-from bench.data.files.table import HEAD_ROWS, Column, RawTable, Row, shown
 from bench.data.files.values import as_written
 
 #: How many times its size a JSON document takes as Python objects.

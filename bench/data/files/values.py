@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from bench.core.arrays import Floats, Ints
 from bench.core.errors import InputError
 from bench.core.storage import printable
-from bench.data.files.table import Column, RawTable, matching, shown
+from bench.data.files.raw_table import Column, RawTable, matching, shown
 from bench.data.ids import Ids
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"

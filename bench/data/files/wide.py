@@ -10,8 +10,8 @@ from bench.core.arrays import Ints
 from bench.core.errors import InputError
 from bench.data.files import columns, looks, values
 from bench.data.files.options import FileOptions
+from bench.data.files.raw_table import RawTable, flags, shown
 from bench.data.files.shapes import count_column
-from bench.data.files.table import RawTable, flags, shown
 from bench.data.ids import Ids
 from bench.data.merge import Rows, compacted
 

@@ -23,7 +23,7 @@ class Listed(RequestKind[ListedOptions]):
     uses_ratio = False
 
     def select(self, data: Data, split: Split, ratio: float, seed: int) -> Selection:
-        from bench.data.deletions.tables import read_file
+        from bench.data.deletions.reader import read_file
 
         whole, log = data.interactions, Reading.of(data)
         matches = Matches(read_file(self.options, whole, log), whole)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.core import hashing
-from bench.core.arrays import Floats, Ints, Mask
+from bench.core.arrays import Floats, Ints
 from bench.core.options import option
+from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Factors, Fitted, require_finite
@@ -17,10 +18,7 @@ from bench.models.patched import Patched, tables_of
 from bench.models.steps import TrainingSteps, Watcher
 
 if TYPE_CHECKING:
-    from bench.models.bpr.ordering import Epoch
-
-#: A smaller item group would run out of negatives for active users.
-_ITEMS_PER_GROUP = 128
+    from bench.models.bpr.ordering import Epoch, Groups
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,7 @@ class BPR(IterativeModel[BprOptions]):
     concurrent = True
     supports_id_draws = True
     supports_linear_term = True
+    supports_steps = True
     on_other_devices = "bpr_torch"
 
     @property
@@ -64,13 +63,11 @@ class BPR(IterativeModel[BprOptions]):
         return self._train(data, schedule, start, lambda *shown: None)
 
     def training_steps(self) -> TrainingSteps:
-        if type(self).train is not BPR.train or type(self).fit is not BPR.fit:
-            return super().training_steps()
-        return _Steps(self)
+        return _Steps(self) if self.supports_steps else super().training_steps()
 
-    def rates(self, data: Interactions, schedule: Schedule, epoch: int) -> Floats:
+    def rates(self, schedule: Schedule, epoch: int) -> Floats:
         """The learning rate of each round of an epoch."""
-        groups, first_rate = self.groups(data), self.options.learning_rate * schedule.rate
+        groups, first_rate = self.options.groups, self.options.learning_rate * schedule.rate
         done: Floats = epoch + (np.arange(groups) + 0.5) / groups
         return first_rate * (1 - done / schedule.total)
 
@@ -80,37 +77,33 @@ class BPR(IterativeModel[BprOptions]):
         from bench.kernels.simd import padded
         from bench.models.bpr.training import RowPermutation, run_epoch, step_along
 
-        catalogue = self.catalogue(data)
-        if start is None:
-            users = self._initial("user", self.subjects(data.user_ids))
-            items = self._initial("item", self.subjects(data.item_ids))
-        else:
+        # Rows without pairs take no part. Such a user keeps their row, and an item starts anew.
+        kept, options = Compaction.of(data), self.options
+        sides, tables = (kept.users, kept.items), []
+        for name, ids in (("user", data.user_ids), ("item", data.item_ids)):
+            tables.append(self._initial(name, self.subjects(ids)))
+        if start is not None:
             users, items = map(padded, start.vectors())
-            idle = np.flatnonzero(~catalogue)
-            items[idle] = self._initial("item", self.subjects(data.item_ids, idle))
-        options, plan = self.options, self.epoch(data, catalogue)
-        for side, table in enumerate((users, items)):
-            watch(schedule.start, side, table, np.arange(len(table), dtype=np.int32))
-        user_rows, item_rows = RowPermutation(users), RowPermutation(items)
-        linear = []
-        if self.linear_term is not None:
-            linear = [padded(term) for term in self.tables(self.linear_term, data)]
-            linear[0][data.user_degrees == 0] = linear[1][~catalogue] = 0
+            tables[0], tables[1][kept.items] = users, items[kept.items]
+        moving, linear = [], []
+        for side, (table, rows) in enumerate(zip(tables, sides, strict=True)):
+            watch(schedule.start, side, table, np.arange(len(table)))
+            moving.append(RowPermutation(table, rows))
+            if self.linear_term is not None:
+                linear.append(padded(self.tables(self.linear_term, data)[side][rows]))
         for epoch in range(schedule.start, schedule.stop):
-            plan.arrange(*self.keys(epoch))
-            rates = self.rates(data, schedule, epoch)
-            users, items = user_rows.by_group(plan.users), item_rows.by_group(plan.items)
-            run_epoch(users, items, plan.placed_steps, plan.cells, rates, options.reg)
-            for side, (table, dealt) in enumerate([(users, plan.users), (items, plan.items)]):
+            *groups, plan = self.epoch(kept.after, epoch)
+            rates = self.rates(schedule, epoch)
+            users, items = map(RowPermutation.by_group, moving, groups)
+            run_epoch(users, items, plan, rates, options.reg)
+            for side, (table, dealt) in enumerate(zip((users, items), groups, strict=True)):
                 if linear:  # An epoch descends the sum over triples, `negatives` times the loss.
-                    step_along(
-                        table, linear[side], dealt.members, -options.negatives * rates.mean()
-                    )
-                watch(epoch + 1, side, table, dealt.members)
-        users, items = user_rows.by_row(), item_rows.by_row()
+                    rate = -options.negatives * rates.mean()
+                    step_along(table, linear[side], dealt.members, rate)
+                watch(epoch + 1, side, table, sides[side][dealt.members])
+        users, items = (each.by_row()[:, : self.dim] for each in moving)
         require_finite("Training", users, items, advice="Lower bpr.learning_rate.")
-        fitted = Factors(users[:, : self.dim], items[:, : self.dim])
-        size = int(catalogue.sum())
+        fitted, size = Factors(users, items), len(kept.items)
         skipped = size * int((data.user_degrees == size).sum())
         return fitted.noting(pairs_skipped=skipped) if skipped else fitted
 
@@ -124,19 +117,11 @@ class BPR(IterativeModel[BprOptions]):
         initial = self.initial_users(self.subjects(data.user_ids, users))
         return Patched(user_table.with_rows(users, initial), item_table)
 
-    def epoch(self, data: Interactions, catalogue: Mask) -> "Epoch":
-        """Room for the steps of one epoch on `data`."""
-        from bench.models.bpr.keyed import KeyedEpoch
-        from bench.models.bpr.ordering import Epoch
+    def epoch(self, data: Interactions, number: int) -> "tuple[Groups, Groups, Epoch]":
+        """The groups of users and of items in this epoch, and what it trains on."""
+        from bench.models.bpr.ordering import arrange
 
-        shape = data, self.groups(data), self.options.negatives
-        return KeyedEpoch(*shape, catalogue) if self.keyed_on_ids else Epoch(*shape)
-
-    def groups(self, data: Interactions) -> int:
-        """How many groups users and items are dealt into. No deletion changes it."""
-        if self.keyed_on_ids:  # The catalogue can shrink, so its size has no say.
-            return self.options.groups
-        return max(1, min(self.options.groups, data.n_items // _ITEMS_PER_GROUP))
+        return arrange(data, self.options.groups, self.options.negatives, *self.keys(number))
 
     def keys(self, epoch: int) -> tuple[np.uint64, np.uint64]:
         """The keys of an epoch's order, and of its groups and negatives."""
@@ -146,14 +131,14 @@ class BPR(IterativeModel[BprOptions]):
         )
 
     def _trained_negatives(self, data: Interactions, pairs: Interactions) -> Ints:
+        from bench.models.bpr.ordering import negatives_by_pair
+
         # A pair's draws depend on the catalogue and on its user's items alone.
-        own = data.take(data.of_users(np.unique(pairs.users)))
-        plan, drawn = self.epoch(own, self.catalogue(data)), []
-        at = own.find(pairs.users, pairs.items)
-        for epoch in range(self.epochs):
-            plan.arrange(*self.keys(epoch))
-            drawn.append(plan.negatives_by_pair()[at])
-        return np.hstack(drawn)
+        kept, positions = Compaction.of(data), data.of_users(np.unique(pairs.users))
+        own, at = kept.after.take(positions), data.take(positions).find(pairs.users, pairs.items)
+        epochs = (self.settled(data).epoch(own, number) for number in range(self.epochs))
+        drawn = np.hstack([negatives_by_pair(*epoch)[at] for epoch in epochs])
+        return np.append(kept.items, -1)[drawn]
 
     def _initial(self, table: str, rows: Ints) -> Floats:
         from bench.models.bpr.training import initial_rows
@@ -167,9 +152,9 @@ class _Steps(TrainingSteps):
         self._model, self._schedule = model, Schedule.whole(model.epochs)
         self.reg, self.negatives = model.options.reg, model.options.negatives
 
-    def rates(self, data: Interactions) -> Floats:
+    def rates(self) -> Floats:
         model = self._model
-        return np.array([model.rates(data, self._schedule, epoch) for epoch in range(model.epochs)])
+        return np.array([model.rates(self._schedule, epoch) for epoch in range(model.epochs)])
 
     def initial(self, data: Interactions, side: int, rows: Ints) -> Floats:
         model, (name, ids) = self._model, [("user", data.user_ids), ("item", data.item_ids)][side]
@@ -179,22 +164,8 @@ class _Steps(TrainingSteps):
         return self._model._train(train, self._schedule, None, watch)
 
     def changes(self, request: Request) -> Ints:
-        from bench.kernels.graph import Graph
-        from bench.models.bpr.changes import changed_triples, differences, requesters_of
+        from bench.models.bpr.changes import changed_triples
 
-        model, train, users = self._model, request.train, np.unique(request.pairs.users)
-        if not model.keyed_on_ids:
-            keys = np.array([model.keys(epoch)[1] for epoch in range(model.epochs)])
-            asking = requesters_of(Graph.of(train), users, request.pairs.users, request.pairs.items)
-            return changed_triples(asking, train.n_items, model.groups(train), self.negatives, keys)
-        positions = train.of_users(users)
-        own, forgotten = train.take(positions), np.isin(positions, request.positions)
-        catalogue, found = model.catalogue(train), []
-        remaining = catalogue.copy()
-        remaining[request.emptied_items] = False
-        before, after = model.epoch(own, catalogue), model.epoch(own.take(~forgotten), remaining)
-        for epoch in range(model.epochs):
-            for plan in (before, after):
-                plan.arrange(*model.keys(epoch))
-            found.append(differences(before, after, forgotten, epoch))
-        return np.concatenate(found)
+        model = self._model
+        keys = np.array([model.keys(epoch)[1] for epoch in range(model.epochs)])
+        return changed_triples(request, model.options.groups, self.negatives, keys)

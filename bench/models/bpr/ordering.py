@@ -1,8 +1,12 @@
-"""What BPR trains on in one epoch: groups, order and negatives, all from hashes.
+"""What BPR trains on in one epoch: groups, order and negatives, all from hashes of raw ids.
 
-Users and items are dealt into G groups. A cell is one user group's pairs with one item group, and
-draws its negatives from that item group. Within a cell, pairs are in the order of their own hash:
-dropping one leaves the order and the draws of the others as they were.
+Users and items are dealt into G groups. A cell is one user group's pairs with one item group.
+Within a cell, pairs are in the order of their own hash, so dropping one leaves the order and the
+draws of the others as they were.
+
+Each cell has a ring of its items (`bench.kernels.ring`), and one draw picks all four negatives of a
+step: the next four on the ring that the user does not have. That takes one look-up, and it evens
+out the items' chances, as each depends on four arcs.
 """
 
 from typing import NamedTuple
@@ -12,14 +16,21 @@ import numpy as np
 from bench.core.arrays import Array, Ints
 from bench.data.interactions import Interactions
 from bench.kernels.compiling import inlined, kernel, prange, threaded
-from bench.kernels.draws import below, mix
-from bench.kernels.simd import prefetch
+from bench.kernels.draws import below, mix, mix_spread, spread
+from bench.kernels.ring import Rings, build_rings, node_at, pick, seek
 
 #: The negatives of one positive that make one step together.
 STEP = 4
-BUCKETS = 64
-ATTEMPTS = 16
-RECORD = 2 + STEP
+_BUCKETS = 64
+#: So many users draw their negatives together, each with one bit in a table of owners.
+_USERS_AT_ONCE = 32
+#: Four of so many nodes are nearly always free, and are found without a branch.
+_LOOK_AHEAD = 6
+#: For each set of taken nodes, as bits, the offsets of the first four others.
+_FREE = np.array(
+    [[n for n in range(16) if not taken >> n & 1][:STEP] for taken in range(1 << _LOOK_AHEAD)],
+    np.uint8,
+)
 
 
 class Groups(NamedTuple):
@@ -29,244 +40,225 @@ class Groups(NamedTuple):
     members: Ints
     starts: Ints
     places: Ints
+    #: The `spread` keys of the ids, in the order of `members`.
+    keys: Array
 
 
-class Epoch:
-    """Room for one epoch's steps, which `arrange` fills.
+class Epoch(NamedTuple):
+    """An epoch's groups, and its pairs by cell. `cell_steps` makes the steps as they are needed.
 
-    A step is (user, positive, four negatives), with −1 for a negative that does not exist. User
-    group g's steps on item group h are `steps[cells[g, h]:cells[g, h + 1]]`.
+    The arrays are not in `Groups`, since a threaded kernel takes no tuple within a tuple.
     """
 
-    users: Groups
-    items: Groups
-
-    def __init__(self, data: Interactions, groups: int, negatives: int) -> None:
-        self.data, self._negatives = data, negatives
-        self._per_pair = -(-negatives // STEP)
-        #: The steps, with places in place of rows.
-        self.placed_steps = np.empty((len(data) * self._per_pair, RECORD), np.int32)
-        self.cells = np.empty((groups, groups + 1), np.int64)
-        self._buckets = np.empty(len(data), np.uint16)
-
-    def arrange(self, order_key: np.uint64, key: np.uint64) -> None:
-        data, count = self.data, len(self.cells)
-        self.users = deal(key, 0, data.n_users, count, None)
-        self.items = deal(key, 1, data.n_items, count, None)
-        _arrange(
-            data.user_starts, data.items, self.users.members, self.users.starts, *self.items,
-            order_key, key, self._negatives, self._buckets, self.placed_steps, self.cells,
-        )  # fmt: skip
-
-    @property
-    def steps(self) -> Ints:
-        items = np.append(self.items.members, np.int32(-1))[self.placed_steps[:, 1:]]
-        return np.column_stack([self.users.members[self.placed_steps[:, 0]], items])
-
-    def negatives_by_pair(self) -> Ints:
-        """The arranged negatives in the order of the data, as (pairs, negatives)."""
-        steps = self.steps
-        steps = steps[np.lexsort((steps[:, 1], steps[:, 0]))]
-        return steps[:, 2:].reshape(-1, self._per_pair * STEP)[:, : self._negatives]
+    #: (user's place, item's place). Cell (g, h) has those from `cells[g, h]` to `cells[g, h + 1]`.
+    pairs: Ints
+    cells: Ints
+    #: For each user's place: the key of the order, and then that of each of a pair's steps.
+    user_keys: Array
+    item_keys: Array
+    item_starts: Ints
+    #: All zero between uses. The cells of a round share no item, so they can share this table.
+    owners: Array
+    key: np.uint64
+    negatives: int
 
 
-@inlined
-def _subject(keys: Array | None, row: int) -> int:
-    if keys is None:
-        return row
-    return int(np.int64(keys[np.uint32(row)]))
+def arrange(
+    data: Interactions,
+    groups: int,
+    negatives: int,
+    order_key: np.uint64,
+    key: np.uint64,
+) -> tuple[Groups, Groups, Epoch]:
+    """The groups of users and of items, and the epoch. Every item can be a negative."""
+    users, items = (
+        deal(key, 0, data.user_ids.keys, groups),
+        deal(key, 1, data.item_ids.keys, groups),
+    )
+    pairs, cells = np.empty((len(data), 2), np.uint32), np.empty((groups, groups + 1), np.int64)
+    user_keys = _user_keys(users.keys, order_key, key, -(-negatives // STEP))
+    _by_cell(data.user_starts, data.items, *users[:3], items.of_row, items.places, pairs, cells)
+    by_item = items.keys, items.starts, np.zeros(data.n_items, np.uint32)
+    return users, items, Epoch(pairs, cells, user_keys, *by_item, key, negatives)
+
+
+def all_steps(users: Groups, items: Groups, epoch: Epoch) -> Ints:
+    """The steps of all cells, one cell after another, with rows in place of places."""
+    count = len(epoch.cells)
+    steps = np.concatenate([cell_steps(epoch, g, h) for g in range(count) for h in range(count)])
+    rows = np.append(items.members, np.int32(-1))[steps[:, 1:]]
+    return np.column_stack([users.members[steps[:, 0]], rows])
+
+
+def negatives_by_pair(users: Groups, items: Groups, epoch: Epoch) -> Ints:
+    """The epoch's negatives in the order of the data, as (pairs, negatives)."""
+    steps = all_steps(users, items, epoch)
+    steps = steps[np.lexsort((steps[:, 1], steps[:, 0]))]
+    return steps[:, 2:].reshape(-1, -(-epoch.negatives // STEP) * STEP)[:, : epoch.negatives]
 
 
 @kernel
-def deal(key: np.uint64, side: int, n_rows: int, count: int, keys: Array | None) -> Groups:
-    """Deal rows into groups by a hash of their `keys`, or without those of their numbers."""
-    # Negative subjects cannot collide with a user's draws under the same key.
-    side_key = mix(key, -2 - side)
-    of_row = np.empty(n_rows, np.uint8)
-    starts = np.zeros(count + 2, np.int64)
-    for row in range(n_rows):
-        of_row[row] = below(mix(side_key, _subject(keys, row)), count)
-        starts[of_row[row] + 2] += 1
+def groups_of(key: np.uint64, side: int, keys: Array, count: int) -> Array:
+    """Each user's group (side 0) or each item's (side 1), by a hash of its id's key."""
+    # Negative subjects keep these draws apart from the others under the same key.
+    side_key, groups = mix(key, -2 - side), np.empty(len(keys), np.uint8)
+    for row in range(len(keys)):
+        groups[row] = below(mix(side_key, keys[row]), count)
+    return groups
+
+
+@kernel
+def deal(key: np.uint64, side: int, keys: Array, count: int) -> Groups:
+    of_row, starts = groups_of(key, side, keys, count), np.zeros(count + 2, np.int64)
+    for group in of_row:
+        starts[group + 2] += 1
     for group in range(count):
         starts[group + 2] += starts[group + 1]
-    members, places = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
-    for row in range(n_rows):
-        places[row] = starts[of_row[row] + 1]
-        members[places[row]] = row
+    members, places = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
+    placed_keys = np.empty(len(keys), np.uint64)
+    for row in range(len(keys)):
+        places[row] = place = np.uint32(starts[of_row[row] + 1])
+        members[place], placed_keys[place] = row, spread(keys[row])
         starts[of_row[row] + 1] += 1
-    return Groups(of_row, members, starts[:-1], places)
+    return Groups(of_row, members, starts[:-1], places, placed_keys)
+
+
+@inlined
+def ring_key(key: np.uint64, user_group: int) -> np.uint64:
+    """An item's point on a ring of this user group is a hash of this and its id."""
+    return mix(mix(key, -4), user_group)
+
+
+@inlined
+def step_key(key: np.uint64, user_key: np.uint64, step: int) -> np.uint64:
+    """The point of this step's draw is a hash of this and the id of the pair's item."""
+    return mix(mix_spread(key, user_key), step)
+
+
+@kernel
+def _user_keys(keys: Array, order_key: np.uint64, key: np.uint64, steps: int) -> Array:
+    mixed = np.empty((len(keys), 1 + steps), np.uint64)
+    for place in range(len(keys)):
+        mixed[place, 0] = mix_spread(order_key, keys[place])
+        for step in range(steps):
+            mixed[place, 1 + step] = step_key(key, keys[place], step)
+    return mixed
 
 
 @threaded
-def _arrange(
+def _by_cell(
     starts: Ints,
-    items: Ints,
+    owned: Ints,
+    of_user: Ints,
     users: Ints,
     user_bounds: Ints,
-    item_group: Ints,
-    members: Ints,
-    bounds: Ints,
-    places: Ints,
-    order_key: np.uint64,
-    key: np.uint64,
-    negatives: int,
-    buckets: Array,
-    steps: Ints,
+    of_item: Ints,
+    item_places: Ints,
+    pairs: Ints,
     cells: Ints,
 ) -> None:
-    firsts = first_pairs(starts, users, user_bounds)
+    """A counting sort, which keeps the order of the users and of each one's items."""
+    firsts = np.zeros(len(cells) + 1, np.int64)
+    for user in range(len(users)):
+        firsts[of_user[user] + 1] += starts[user + 1] - starts[user]
+    for group in range(len(cells)):
+        firsts[group + 1] += firsts[group]
     for group in prange(len(cells)):
-        own = users[user_bounds[group] : user_bounds[group + 1]]
-        marks = buckets[firsts[group] : firsts[group + 1]]
-        cursor = lay_out(
-            starts, items, own, item_group, order_key, marks, firsts[group], negatives,
-            cells[group], None, None,
-        )  # fmt: skip
-        _fill(
-            starts, items, own, user_bounds[group], Groups(item_group, members, bounds, places),
-            key, negatives, marks, cursor, steps.reshape(-1),
-        )  # fmt: skip
+        ends, first = np.zeros(len(cells) + 1, np.int64), user_bounds[group]
+        for user in users[first : user_bounds[group + 1]]:
+            for at in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+                ends[np.uint64(of_item[np.uint32(owned[at])] + 1)] += 1
+        for cell in range(len(ends)):
+            ends[cell] += ends[cell - 1] if cell else firsts[group]
+            cells[group, cell] = ends[cell]
+        for place in range(first, user_bounds[group + 1]):
+            for at in range(np.uint64(starts[users[place]]), np.uint64(starts[users[place] + 1])):
+                item = np.uint32(owned[at])
+                slot = np.uint64(ends[of_item[item]])
+                pairs[slot, 0], pairs[slot, 1] = place, item_places[item]
+                ends[of_item[item]] += 1
 
 
 @kernel
-def first_pairs(starts: Ints, users: Ints, bounds: Ints) -> Ints:
-    """How many pairs the user groups before each one have."""
-    firsts = np.zeros(len(bounds), np.int64)
-    for group in range(len(bounds) - 1):
-        firsts[group + 1] = firsts[group]
-        for at in range(bounds[group], bounds[group + 1]):
-            firsts[group + 1] += starts[users[at] + 1] - starts[users[at]]
-    return firsts
+def cell_steps(epoch: Epoch, group: int, cell: int) -> Ints:
+    """A cell's steps, in buckets by the hash of their pair.
 
-
-@kernel
-def lay_out(
-    starts: Ints,
-    items: Ints,
-    users: Ints,
-    item_group: Ints,
-    key: np.uint64,
-    buckets: Array,
-    first_pair: int,
-    negatives: int,
-    cells: Ints,
-    user_keys: Array | None,
-    item_keys: Array | None,
-) -> Ints:
-    """The first pass of a counting sort of one user group's pairs.
-
-    It notes each pair's bucket and where the `cells` start, and gives each bucket's first step.
+    A step is the places of (user, positive, four negatives), with −1 for a missing negative.
     """
-    cursor = np.zeros((len(cells) - 1) * BUCKETS + 1, np.int64)
-    seen = np.uint64(0)
-    for user in users:
-        user_key = mix(key, _subject(user_keys, user))
-        for at in range(starts[user], starts[user + 1]):
-            item = items[np.uint64(at)]
-            bits = mix(user_key, _subject(item_keys, item))
-            bucket = item_group[np.uint32(item)] * BUCKETS + below(bits, BUCKETS)
-            buckets[seen] = bucket
-            cursor[np.uint64(bucket + 1)] += 1
-            seen += np.uint64(1)
-    pairs, per_pair = first_pair, -(-negatives // STEP)
-    for bucket in range(len(cursor)):
-        pairs += cursor[bucket]
-        cursor[bucket] = pairs * per_pair
-    for cell in range(len(cells)):
-        cells[cell] = cursor[cell * BUCKETS]
-    return cursor
+    pairs = epoch.pairs[epoch.cells[group, cell] : epoch.cells[group, cell + 1]]
+    user_keys, item_keys, per_pair = epoch.user_keys, epoch.item_keys, epoch.user_keys.shape[1] - 1
+    steps, ring = np.empty((len(pairs) * per_pair, 2 + STEP), np.int32), _ring(epoch, group, cell)
+    buckets, cursor = np.empty(len(pairs), np.uint8), np.zeros(_BUCKETS + 1, np.uint64)
+    for at in range(len(pairs)):
+        buckets[at] = below(
+            mix_spread(user_keys[pairs[at, 0], 0], item_keys[pairs[at, 1]]), _BUCKETS
+        )
+        cursor[np.uint64(buckets[at] + 1)] += np.uint64(per_pair)
+    for bucket in range(_BUCKETS):
+        cursor[bucket + 1] += cursor[bucket]
+    sought, owners = np.empty(len(pairs), np.int64), epoch.owners
+    # With several steps to a pair, all of a user's steps come before the next user's.
+    at_once, start = _USERS_AT_ONCE if per_pair == 1 else 1, np.uint64(0)
+    while start < np.uint64(len(pairs)):
+        base, stop = np.int64(pairs[start, 0]), start
+        while stop < np.uint64(len(pairs)) and pairs[stop, 0] < base + at_once:
+            owners[pairs[stop, 1]] |= 1 << pairs[stop, 0] - base
+            stop += np.uint64(1)
+        for step in range(per_pair):
+            block, wanted = pairs[start:stop], epoch.negatives - step * STEP
+            _seek_all(block, user_keys[:, 1 + step], item_keys, ring, sought)
+            _write(block, buckets[start:stop], sought, ring, owners, wanted, cursor, steps)
+        for at in range(start, stop):
+            owners[pairs[at, 1]] = 0
+        start = stop
+    return steps
 
 
 @kernel
-def _fill(
-    starts: Ints,
-    items: Ints,
-    users: Ints,
-    first_place: int,
-    groups: Groups,
-    key: np.uint64,
-    negatives: int,
+def _ring(epoch: Epoch, group: int, cell: int) -> Rings:
+    low, high = epoch.item_starts[cell : cell + 2]
+    keys, key = epoch.item_keys[low:high], ring_key(epoch.key, group)
+    nodes = np.empty(len(keys), np.int64)
+    for at in range(len(keys)):
+        nodes[at] = node_at(mix_spread(key, keys[at]), low + at)
+    return build_rings(nodes, np.array([0, len(nodes)]))
+
+
+@inlined
+def _seek_all(pairs: Ints, user_keys: Array, item_keys: Array, ring: Rings, sought: Ints) -> None:
+    """The hashes and the look-ups each have a loop of their own, so that they overlap."""
+    for at in range(len(pairs)):
+        sought[at] = node_at(mix_spread(user_keys[pairs[at, 0]], item_keys[pairs[at, 1]]), 0)
+    for at in range(len(pairs)):
+        sought[at] = seek(ring, np.uint64(0), sought[at])
+
+
+@inlined
+def _write(
+    pairs: Ints,
     buckets: Array,
+    sought: Ints,
+    ring: Rings,
+    owners: Array,
+    wanted: int,
     cursor: Ints,
     steps: Ints,
 ) -> None:
-    """Write each pair's steps to their bucket, user by user, so that one table filters negatives.
-
-    A draw that hits one of the user's items is put on a list and drawn again, without a branch
-    that the CPU would mispredict.
-    """
-    _, members, bounds, places = groups
-    per_pair, most = -(-negatives // STEP), 0
-    for user in users:
-        most = max(most, starts[user + 1] - starts[user])
-    owned = np.zeros(len(members), np.uint8)
-    # For each draw to redo: its bits, and its place in `steps` with the item group above it.
-    again = np.empty((most * per_pair * STEP + 1, 2), np.uint64)
-    seen = np.uint64(0)
-    for number, user in enumerate(users):
-        first, last = starts[user], starts[user + 1]
-        for at in range(first, last):
-            owned[np.uint32(places[np.uint32(items[np.uint64(at)])])] = 1
-        user_key, waiting = mix(key, user), np.uint64(0)
-        for at in range(first, last):
-            item, bucket = items[np.uint64(at)], buckets[seen]
-            group = np.uint64(bucket // BUCKETS)
-            low, size = bounds[group], bounds[group + np.uint64(1)] - bounds[group]
-            for step in range(per_pair):
-                slot = np.uint64((cursor[bucket] + step) * RECORD)
-                # Too many buckets fill at once for the CPU to foresee their next lines.
-                prefetch(steps, np.int64(slot) + 24)
-                steps[slot], steps[slot + np.uint64(1)] = (
-                    first_place + number,
-                    places[np.uint32(item)],
-                )
-                for two in range(STEP // 2):
-                    bits = mix(user_key, (step * STEP + two << 32) + item)
-                    for half in range(2):
-                        here = slot + np.uint64(2 + 2 * two + half)
-                        steps[here] = negative = low + below(bits, size)
-                        again[waiting, 0], again[waiting, 1] = bits, here | group << np.uint64(56)
-                        waiting += owned[np.uint32(negative)]
-                        bits = bits << np.uint64(32) | bits >> np.uint64(32)
-            cursor[bucket] += per_pair
-            seen += np.uint64(1)
-        _redraw(again, waiting, owned, members, bounds, steps)
-        for at in range(first, last):
-            owned[np.uint32(places[np.uint32(items[np.uint64(at)])])] = 0
-    if negatives % STEP:
-        first = cursor[-1] - len(buckets) * per_pair
-        for step in range(first + per_pair - 1, cursor[-1], per_pair):
-            for unused in range(negatives % STEP, STEP):
-                steps[step * RECORD + 2 + unused] = -1
-
-
-@inlined
-def _redraw(
-    again: Array, waiting: np.uint64, owned: Array, members: Ints, bounds: Ints, steps: Ints
-) -> None:
-    for attempt in range(ATTEMPTS + 1):
-        count, waiting = waiting, np.uint64(0)
-        for at in range(count):
-            bits, where = mix(again[at, 0], attempt), again[at, 1]
-            group, here = where >> np.uint64(56), where << np.uint64(8) >> np.uint64(8)
-            low, high = bounds[group], bounds[group + np.uint64(1)]
-            if attempt == ATTEMPTS:
-                steps[here] = _scan(bits, owned, members, low, high)
-                continue
-            steps[here] = negative = low + below(bits, high - low)
-            again[waiting, 0], again[waiting, 1] = bits, where
-            waiting += owned[np.uint32(negative)]
-        if not waiting:
-            return
-
-
-@inlined
-def _scan(bits: np.uint64, owned: Array, members: Ints, low: int, high: int) -> int:
-    """For a user who has nearly the whole group: the free place with the least hash, or −1."""
-    least, negative = np.uint64(0), -1
-    for at in range(low, high):
-        if not owned[at]:
-            draw = mix(bits, members[at])
-            if negative < 0 or draw < least:
-                least, negative = draw, at
-    return negative
+    nodes, base = ring.nodes, np.int64(pairs[0, 0])
+    for at in range(len(pairs)):
+        user, node, taken = np.uint64(pairs[at, 0] - base), np.uint64(sought[at]), np.uint64(0)
+        slot = cursor[buckets[at]]
+        cursor[buckets[at]] = slot + np.uint64(1)
+        steps[slot, 0], steps[slot, 1] = pairs[at, 0], pairs[at, 1]
+        inside = sought[at] + _LOOK_AHEAD <= ring.bounds[1]
+        if inside:
+            for ahead in range(_LOOK_AHEAD):
+                bit = owners[np.uint32(nodes[node + np.uint64(ahead)])] >> user & np.uint64(1)
+                taken |= bit << np.uint64(ahead)
+        if inside and _FREE[taken, STEP - 1] < _LOOK_AHEAD:
+            for each in range(STEP):
+                steps[slot, 2 + each] = np.int32(nodes[node + _FREE[taken, each]])
+        else:
+            pick(ring, np.uint64(0), node, owners, 1 << int(np.int64(user)), steps[slot, 2:])
+        for unused in range(wanted, STEP):
+            steps[slot, 2 + unused] = -1

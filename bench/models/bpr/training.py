@@ -11,7 +11,7 @@ from bench.kernels import simd
 from bench.kernels.compiling import inlined, kernel, prange, threaded
 from bench.kernels.draws import mix
 from bench.kernels.simd import LANES, Lanes, fma, lane, load, splat, store
-from bench.models.bpr.ordering import Groups
+from bench.models.bpr.ordering import Epoch, Groups, cell_steps
 
 _AHEAD = 6
 #: Up to so many values in the item table, a cell's share stays in a core's own cache.
@@ -39,28 +39,29 @@ def _fill_initial(key: np.uint64, rows: Ints, dim: int, std: float, table: Float
 
 
 class RowPermutation:
-    """A padded table whose rows are moved so that each group's lie together.
+    """Some `rows` of a padded table, which are moved so that each group's lie together.
 
     A core fetches the neighbours of the rows that it reads. Were those another thread's, the two
     would take cache lines from each other, which halves the speed of cores that share no cache.
     """
 
-    def __init__(self, table: Floats) -> None:
-        self._table, self._spare = table, simd.aligned(*table.shape)
-        self._places: Ints = np.arange(len(table), dtype=np.int32)
+    def __init__(self, table: Floats, rows: Ints) -> None:
+        self._whole, self._rows = table, rows
+        self._table = table
+        self._places: Ints = rows.astype(np.int32)
+        self._spares = [simd.aligned(len(rows), table.shape[1]) for _ in range(2)]
 
     def by_group(self, groups: Groups) -> Floats:
         """The table in the order of these places, to be changed in place."""
-        return self._moved(groups.members, groups.places)
+        self._spares.reverse()
+        _move(self._table, self._places, groups.members, self._spares[0])
+        self._table, self._places = self._spares[0], groups.places
+        return self._table
 
     def by_row(self) -> Floats:
-        rows = np.arange(len(self._table), dtype=np.int32)
-        return self._moved(rows, rows)
-
-    def _moved(self, members: Ints, places: Ints) -> Floats:
-        _move(self._table, self._places, members, self._spare)
-        self._table, self._spare, self._places = self._spare, self._table, places
-        return self._table
+        """The whole table, with the rows as they are now."""
+        self._whole[self._rows] = self._table[self._places]
+        return self._whole
 
 
 @threaded
@@ -83,16 +84,14 @@ def step_along(table: Floats, term: Floats, members: Ints, rate: float) -> None:
 
 
 @threaded
-def run_epoch(
-    users: Floats, items: Floats, steps: Ints, cells: Ints, rates: Floats, reg: float
-) -> None:
+def run_epoch(users: Floats, items: Floats, epoch: Epoch, rates: Floats, reg: float) -> None:
     """Update the padded tables in place, with one learning rate per round."""
-    count = len(cells)
+    count = len(epoch.cells)
     for turn in range(count):
         for group in prange(count):
-            cell = (np.int64(group) + turn) % count
-            own = steps[cells[group, cell] : cells[group, cell + 1]]
-            _train_cell(users, items, own, np.float32(rates[turn]), np.float32(rates[turn] * reg))
+            # Made just before they are used, a cell's steps are still in the cache.
+            steps = cell_steps(epoch, int(np.int64(group)), (int(np.int64(group)) + turn) % count)
+            _train_cell(users, items, steps, np.float32(rates[turn]), np.float32(rates[turn] * reg))
 
 
 @kernel

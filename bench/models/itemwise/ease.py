@@ -31,6 +31,7 @@ class EASE(ItemToItemModel[EaseOptions]):
     label = "EASE"
     Options = EaseOptions
     supports_id_draws = True
+    statistic = "inverse"
     memory_advice = "Its weights are a dense matrix of items × items; item_knn's are sparse."
 
     def memory(self, train: Interactions) -> int:

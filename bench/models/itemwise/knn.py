@@ -36,6 +36,7 @@ class ItemKNN(ItemToItemModel[KnnOptions]):
     label = "Item-kNN"
     Options = KnnOptions
     supports_id_draws = True
+    statistic = "counts"
     memory_advice = "Lower item_knn.k."
 
     def memory(self, train: Interactions) -> int:

@@ -49,6 +49,7 @@ class LightGCN(TorchModel[LightGCNOptions]):
     label = "LightGCN"
     Options = LightGCNOptions
     supports_id_draws = True
+    has_kernels = True
 
     def encode(
         self, users: Tensor, items: Tensor, weights: Mapping[str, Tensor], graph: Graph
@@ -63,9 +64,7 @@ class LightGCN(TorchModel[LightGCNOptions]):
     @property
     def compiled(self) -> bool:
         """Whether the compiled path applies."""
-        parts = ("weights", "encode", "score", "loss")
-        plain = all(getattr(type(self), part) is getattr(LightGCN, part) for part in parts)
-        return plain and self.device == "cpu"
+        return bool(self.has_kernels) and self.device == "cpu"
 
     def objective(self, data: Interactions) -> Objective:
         if not self.compiled:

@@ -66,10 +66,8 @@ class Loss:
         items = add_rows(shares.new_zeros(self.shapes[1][0]), batch.items.flatten(), of_item)
         rows = torch.cat([users, items]) * self.model.options.reg
         parts = [rows[:, None].expand(-1, self.model.dim).flatten()]
-        # The rounding of a sum over users would depend on the users without pairs.
-        terms = of_pair if self.model.keyed_on_ids else users
         for weight in self.weights.values():
-            parts.append((weight.reg * terms.sum()).expand(math.prod(weight.shape)))
+            parts.append((weight.reg * of_pair.sum()).expand(math.prod(weight.shape)))
         return torch.cat(parts)
 
     def gradient(self, theta: Tensor, batch: Batch, label: float = 1.0) -> Tensor:

@@ -36,8 +36,8 @@ class TorchModel(Network[TorchOptionsT]):
     supports_linear_term = True
 
     @property
-    def keyed_on_ids(self) -> bool:
-        return super().keyed_on_ids and self._weights_ignore_rows
+    def follows_ids(self) -> bool:
+        return super().follows_ids and self._weights_ignore_rows
 
     def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> Fitted:
         if not self._weights_ignore_rows:
@@ -104,9 +104,7 @@ class TorchModel(Network[TorchOptionsT]):
             return self._state(Loss(self, data, device), upload(theta, device))
 
     def restore(self, arrays: Arrays) -> Fitted:
-        if type(self).score is TorchModel.score:
-            return DotState(arrays)
-        return ScorerState(self, arrays)
+        return DotState(arrays) if self.dot_scores else ScorerState(self, arrays)
 
     @property
     def _weights_ignore_rows(self) -> bool:

@@ -56,6 +56,19 @@ class Network(IterativeModel[TorchOptionsT]):
 
     Options: ClassVar[type[Any]] = TorchOptions
     devices = ("cpu", "cuda", "mps")
+    #: Whether it keeps the `encode`, the `score` and the `loss` below, which have faster paths.
+    scores_its_tables: ClassVar[bool] = True
+    dot_scores: ClassVar[bool] = True
+    bpr_loss: ClassVar[bool] = True
+    #: Set by a model that has compiled code for the CPU.
+    has_kernels: ClassVar[bool] = False
+    promises: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        **IterativeModel.promises,
+        "scores_its_tables": ("encode",),
+        "dot_scores": ("score",),
+        "bpr_loss": ("loss",),
+        "has_kernels": ("weights", "encode", "score", "loss"),
+    }
 
     def weights(self, n_users: int, n_items: int) -> Mapping[str, Weight]:
         """The parameters beside the tables. Keep what belongs to one user in the user table."""
@@ -86,7 +99,7 @@ class Network(IterativeModel[TorchOptionsT]):
     @property
     def encodes(self) -> bool:
         """Whether the scored vectors differ from the tables."""
-        return type(self).encode is not Network.encode
+        return not self.scores_its_tables
 
     @property
     def torch_device(self) -> torch.device:
@@ -98,9 +111,8 @@ class Network(IterativeModel[TorchOptionsT]):
 
     def is_plain_bpr(self, data: Interactions) -> bool:
         """Whether the loss is exactly BPR on dot products of the two tables."""
-        kind = type(self)
-        replaced = kind.score is not Network.score or kind.loss is not Network.loss
-        return not (replaced or self.encodes or self.weights(data.n_users, data.n_items))
+        plain = self.scores_its_tables and self.dot_scores and self.bpr_loss
+        return bool(plain) and not self.weights(data.n_users, data.n_items)
 
     def checked_score(self, users: Tensor, items: Tensor, weights: Mapping[str, Tensor]) -> Tensor:
         """`score`, refused if its shape is wrong: that would broadcast into another loss."""

@@ -17,7 +17,6 @@ from bench.core import hashing
 from bench.core.arrays import Ints
 from bench.data.interactions import Interactions
 from bench.kernels.keyed_negatives import RINGS, draw_keyed_negatives, ring_keys
-from bench.kernels.negatives import ATTEMPTS, draw_negatives
 from bench.kernels.ring import POINT_BITS
 from bench.models.model import IterativeModel, Model
 from bench.models.objective import Terms
@@ -61,17 +60,17 @@ def batch_key(seed: int, epoch: int) -> np.uint64:
 
 def trained_negatives(model: IterativeModel[Any], data: Interactions, pairs: Interactions) -> Ints:
     """The negatives that training on `data` draws for `pairs`, in all epochs."""
-    draw, rows = sampler_of(model).on_host, (data, pairs.users, pairs.items)
-    keys = (negatives_key(model.seed, epoch) for epoch in range(model.epochs))
-    return np.concatenate([draw(*rows, model.options.negatives, key) for key in keys], axis=1)
+    rows, seed = (data, pairs.users, pairs.items), model.settled(data).seed
+    keys = (negatives_key(seed, epoch) for epoch in range(model.epochs))
+    return np.hstack([draw_keyed_negatives(*rows, model.options.negatives, key) for key in keys])
 
 
 def batches_on_host(model: Model[Any], data: Interactions, epoch: int) -> Iterator[Terms]:
     """The batches of `Sampler.epoch`, as NumPy arrays."""
     options, rows = model.options, (data.users, data.items)
     key = negatives_key(model.seed, epoch)
-    drawn = sampler_of(model).on_host(data, *rows, options.negatives, key)
-    subjects = map(model.subjects, (data.user_ids, data.item_ids), rows)
+    drawn = draw_keyed_negatives(data, *rows, options.negatives, key)
+    subjects = data.user_ids.keys[data.users], data.item_ids.keys[data.items]
     labels = hashing.integers(batch_key(model.seed, epoch), options.batches, *subjects)
     ends = np.cumsum(np.bincount(labels, minlength=options.batches))
     for at in np.split(np.argsort(labels.astype(np.uint16), kind="stable"), ends[:-1]):
@@ -80,9 +79,6 @@ def batches_on_host(model: Model[Any], data: Interactions, epoch: int) -> Iterat
 
 class Sampler:
     """Keeps the pairs on a device, and deals them into each epoch's batches."""
-
-    #: The compiled sampler whose draws `negatives` repeats.
-    on_host = staticmethod(draw_negatives)
 
     def __init__(self, data: Interactions, device: torch.device) -> None:
         self.data = data
@@ -94,7 +90,7 @@ class Sampler:
         purpose = negatives_key(seed, epoch)
         if self.device.type == "cpu":
             data = self.data
-            on_host = self.on_host(data, data.users, data.items, negatives, purpose)
+            on_host = draw_keyed_negatives(data, data.users, data.items, negatives, purpose)
             drawn = upload(on_host, self.device)
         else:
             drawn = self.negatives(negatives, purpose)
@@ -104,50 +100,9 @@ class Sampler:
             yield Batch.of(self.users[at], self.items[at], drawn.index_select(0, at))
 
     def negatives(self, count: int, purpose: np.uint64) -> Tensor:
-        """What `draw_negatives` gives for all the pairs, by tensor operations alone."""
-        n_items = self.data.n_items
-        codes, gaps, starts = self._index
-        slots = torch.arange(count, device=self.device)
-        bits = _mix(self._pair_bits(purpose)[:, None], slots).flatten()
-        users = self.users.repeat_interleave(count)
-        drawn = torch.empty_like(bits)
-        pending = torch.arange(len(bits), device=self.device)
-        for attempt in range(ATTEMPTS + 1):
-            items = _below(_mix(bits[pending], attempt) if attempt else bits, n_items)
-            drawn[pending] = items
-            pending = pending[_among(codes, users[pending] * n_items + items)]
-            if not len(pending):
-                return drawn.view(-1, count)
-        # Nearly everything is taken: choose among the free items, and step over the owned ones.
-        users = users[pending]
-        free = n_items - (starts[users + 1] - starts[users])
-        rank = _below(_mix(bits[pending], 0), free)
-        passed = torch.searchsorted(gaps, users * n_items + rank, right=True) - starts[users]
-        drawn[pending] = torch.where(free > 0, rank + passed, -1)
-        return drawn.view(-1, count)
-
-    @cached_property
-    def _index(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Pair codes; the same, counting only the user's free items; each user's first pair."""
-        starts = upload(self.data.user_starts, self.device)
-        codes = self.users * self.data.n_items + self.items
-        owned_before = torch.arange(len(codes), device=self.device) - starts[self.users]
-        return codes, codes - owned_before, starts
-
-    def _pair_bits(self, purpose: np.uint64) -> Tensor:
-        by_user = _mix(_signed(purpose), torch.arange(self.data.n_users, device=self.device))
-        return _mix(by_user.index_select(0, self.users), self.items)
-
-
-class KeyedSampler(Sampler):
-    """The same for draws that are keyed on raw ids."""
-
-    on_host = staticmethod(draw_keyed_negatives)
-
-    def negatives(self, count: int, purpose: np.uint64) -> Tensor:
         """What `draw_keyed_negatives` gives for all the pairs, by tensor operations alone."""
-        (codes, _, starts), catalogue = self._index, self._catalogue
-        size, n_items = len(catalogue), self.data.n_items
+        (catalogue, starts), n_items = self._index, self.data.n_items
+        size, codes = len(catalogue), self.users * n_items + self.items
         keys = torch.tensor(ring_keys(purpose).view(np.int64), device=self.device)
         rings = torch.arange(RINGS, device=self.device)[:, None]
         nodes = _point(rings, _mix(keys[:, None], self._keys[1][catalogue]))
@@ -166,8 +121,10 @@ class KeyedSampler(Sampler):
         return drawn.view(-1, count)
 
     @cached_property
-    def _catalogue(self) -> Tensor:
-        return upload(np.flatnonzero(self.data.item_degrees), self.device)
+    def _index(self) -> list[Tensor]:
+        """The items that have pairs, and where each user's pairs start."""
+        arrays = np.flatnonzero(self.data.item_degrees), self.data.user_starts
+        return [upload(array, self.device) for array in arrays]
 
     @cached_property
     def _keys(self) -> list[Tensor]:
@@ -178,10 +135,6 @@ class KeyedSampler(Sampler):
         users, items = self._keys
         by_user = _mix(_signed(purpose), users)
         return _mix(by_user.index_select(0, self.users), items.index_select(0, self.items))
-
-
-def sampler_of(model: Model[Any]) -> type[Sampler]:
-    return KeyedSampler if model.keyed_on_ids else Sampler
 
 
 def _among(ascending: Tensor, wanted: Tensor) -> Tensor:
@@ -212,5 +165,5 @@ def _mix(key: Tensor | int, subject: Tensor | int) -> Tensor:
     return bits ^ _shifted(bits, 31)
 
 
-def _below(bits: Tensor, bound: Tensor | int) -> Tensor:
+def _below(bits: Tensor, bound: int) -> Tensor:
     return (_shifted(bits, 32) * bound) >> 32

@@ -10,7 +10,7 @@ from bench.kernels.adam import MEMORY, MOMENTUM
 from bench.models.model import Schedule
 from bench.models.pytorch.devices import upload
 from bench.models.pytorch.loss import Loss
-from bench.models.pytorch.sampling import sampler_of
+from bench.models.pytorch.sampling import Sampler
 
 
 def descend(loss: Loss, theta: Tensor, schedule: Schedule) -> None:
@@ -21,9 +21,9 @@ def descend(loss: Loss, theta: Tensor, schedule: Schedule) -> None:
     """
     model, data, device = loss.model, loss.graph.data, loss.graph.device
     options = model.options
-    sampler = sampler_of(model)(data, device)
+    sampler = Sampler(data, device)
     active = upload((data.user_degrees > 0).astype("float32"), device)[:, None]
-    adam, linear = Adam(theta, options.epsilon), model.linear_term
+    adam, linear = TorchAdam(theta, options.epsilon), model.linear_term
     share = None if linear is None else upload(linear / options.batches, device)
     for epoch in range(schedule.start, schedule.stop):
         batches = sampler.epoch(model.seed, epoch, options.batches, options.negatives)
@@ -41,7 +41,7 @@ def descend(loss: Loss, theta: Tensor, schedule: Schedule) -> None:
             )
 
 
-class Adam:
+class TorchAdam:
     """Kingma and Ba (2015), one rounding an operation.
 
     `torch.optim.Adam` fuses products with sums, and may round the values at the end of a

@@ -99,13 +99,10 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
             np.append(initial, self._initial_network()) if start is None else self.parameters(start)
         )
         items, network = self.tables(theta, data)[1], theta[initial.size :]
-        # With draws on ids, items without pairs are outside the catalogue and keep their start.
-        rows: Ints | slice = slice(None)
-        seen = data
-        if self.keyed_on_ids:
-            kept = Compaction.of(data)
-            items[data.item_degrees == 0] = initial[data.item_degrees == 0]
-            rows, seen = kept.items, kept.after
+        # Items without pairs are outside the catalogue, and keep their start.
+        kept = Compaction.of(data)
+        rows, seen = kept.items, kept.after
+        items[data.item_degrees == 0] = initial[data.item_degrees == 0]
         if (linear := self.linear_term) is not None:
             linear = np.append(self.tables(linear, data)[1][rows], linear[initial.size :])
         if len(data):

@@ -12,7 +12,7 @@ from bench.data.events import Events
 from bench.data.interactions import Interactions
 from bench.models.model import Model, Schedule
 from bench.models.pytorch.devices import upload
-from bench.models.pytorch.training import Adam
+from bench.models.pytorch.training import TorchAdam
 from bench.models.sequence.encoder import Encoder
 from bench.models.sequence.softmax import add_softmax_gradient
 from bench.models.sequence.windows import training_windows
@@ -33,7 +33,7 @@ def descend(
     options, events, device = model.options, Events.of(data), encoder.device
     windows = training_windows(events.users, options.length)
     users, items = model.subjects(data.user_ids, events.users), model.subjects(data.item_ids)
-    adam, gradient = Adam(encoder.theta, options.epsilon), torch.zeros_like(encoder.theta)
+    adam, gradient = TorchAdam(encoder.theta, options.epsilon), torch.zeros_like(encoder.theta)
     for parameter, view in zip(encoder.parameters, views := encoder.split(gradient), strict=True):
         parameter.grad = view
     share = None if linear is None else upload(linear / options.batches, device)

@@ -28,9 +28,6 @@ class DenseSvd:
     def transposed(self) -> "DenseSvd":
         return DenseSvd(self.v, self.values, self.u)
 
-    def truncated(self, rank: int) -> "DenseSvd":
-        return DenseSvd(self.u[:, :rank], self.values[:rank], self.v[:, :rank])
-
     def block(self, rows: slice = slice(None), columns: slice = slice(None)) -> Floats:
         """These rows and columns of U Σ Vᵀ."""
         return (self.u[rows] * self.values) @ self.v[columns].T

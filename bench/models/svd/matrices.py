@@ -49,9 +49,6 @@ class Matrix:
             product += self.sparse @ block
         return product
 
-    def plus_sparse(self, sparse: Sparse) -> "Matrix":
-        return Matrix(csr_array(self.sparse + sparse), self.left, self.right)
-
     def plus_low_rank(self, left: Floats, right: Floats) -> "Matrix":
         if self.left.shape[1]:
             left, right = np.hstack([left, self.left]), np.hstack([right, self.right])

@@ -41,7 +41,7 @@ class ReleaseOptions:
     seed: int = field(default_factory=lambda: secrets.randbits(63))
 
 
-class Batch(NamedTuple):
+class Update(NamedTuple):
     """Ratings as they came in, and the row and the column at which they begin."""
 
     row: int
@@ -59,7 +59,7 @@ class Release:
 
     options: ReleaseOptions
     #: The start matrix first. They are kept for full recomputations and the privacy measures.
-    batches: tuple[Batch, ...]
+    batches: tuple[Update, ...]
     svd: DenseSvd
     #: What fills each item's missing ratings in the next batch of users.
     means: Floats
@@ -82,7 +82,7 @@ class Release:
             raise InputError("The start matrix holds no rating.")
         means = _item_means(table)
         svd = DenseSvd.of(_filled(table, means), chosen.rank)
-        return cls(chosen, (Batch(0, 0, table),), svd, means, table.size)
+        return cls(chosen, (Update(0, 0, table),), svd, means, table.size)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -106,7 +106,7 @@ class Release:
         """The release with these rows appended. They have one column per item so far."""
         m, n = self.shape
         table = _table(ratings, self.options, columns=n)
-        grown = replace(self, batches=(*self.batches, Batch(m, 0, table)))
+        grown = replace(self, batches=(*self.batches, Update(m, 0, table)))
         if grown._due:
             return grown.recomputed()
         # The paper weights the old mean by the number of rows, not by the item's ratings.
@@ -118,7 +118,7 @@ class Release:
         """The release with these columns appended. They have one row per user so far."""
         m, n = self.shape
         table = _table(ratings, self.options, rows=m)
-        grown = replace(self, batches=(*self.batches, Batch(0, n, table)))
+        grown = replace(self, batches=(*self.batches, Update(0, n, table)))
         if grown._due:
             return grown.recomputed()
         means = _item_means(table)
@@ -180,7 +180,7 @@ class Release:
         return cls(
             build(ReleaseOptions, about["options"]),
             tuple(
-                Batch(row, column, frozen(arrays[f"batch.{at}"]))
+                Update(row, column, frozen(arrays[f"batch.{at}"]))
                 for at, (row, column) in enumerate(about["corners"])
             ),
             DenseSvd(arrays["u"], arrays["values"], arrays["v"]),

@@ -30,7 +30,7 @@ def runtime(scene: Scene) -> Drawing | None:
         group: {
             series: found
             for series in group.series
-            if series.role != "original" and (found := series.estimate("unlearn_seconds"))
+            if series.role.acts and (found := series.estimate("unlearn_seconds"))
             if found.mean > 0
         }
         for group in scene.groups

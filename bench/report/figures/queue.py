@@ -61,7 +61,7 @@ def _along(series: Series, name: str) -> dict[int, Estimate]:
             for point in found["points"]:
                 if name in point["measures"]:
                     values[point["served"]].append(point["measures"][name])
-        elif series.role != "original":
+        elif series.role.acts:
             for served, seconds in enumerate(found["seconds"], 1):
                 if seconds:
                     values[served].append(seconds)

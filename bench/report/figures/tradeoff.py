@@ -29,7 +29,7 @@ def tradeoff(scene: Scene) -> Drawing | None:
         group: [
             series
             for series in group.series
-            if series.role != "original" and series.mean("speedup")
+            if series.role.acts and series.mean("speedup")
             if series.values("twin_gap_closed")
         ]
         for group in scene.groups

@@ -18,7 +18,7 @@ from bench.report.caveats import about_reset
 from bench.report.figures import panels
 from bench.report.figures.panels import Drawing
 from bench.report.groups import Scene, Series, split_by
-from bench.report.tables import common_seed
+from bench.report.scene_tables import common_seed
 
 _FORGOTTEN = "forgotten positive"
 # Drawn in this order, so that the user lies on top.
@@ -55,7 +55,7 @@ def tsne(scene: Scene) -> Drawing | None:
     ]
     if any(map(about_reset, stored)):
         legend.append(Line2D([], [], ls="", label="† owed to the reset of the user"))
-    n_panels = len(starts) + sum(series.role != "original" for series in stored)
+    n_panels = len(starts) + sum(series.role.acts for series in stored)
     figure, axes = panels.grid(n_panels, columns=4, least=1.3, height=1.95, legend=legend)
     free, numbers = iter(axes), []
     for same in starts:
@@ -65,11 +65,11 @@ def tsne(scene: Scene) -> Drawing | None:
         _scatter(next(free), name, kinds, before, _pnpr(first["pnpr_before"]))
         lost = np.array(kinds) == _FORGOTTEN
         falls = {one: -np.diff(_scores(stored[one]), axis=0)[0, lost[1:]] for one in same}
-        twins = [one for one in same if one.role == "twin"] or same
+        twins = [one for one in same if one.role.retrained] or same
         usual = max(np.abs(falls[one]).max(initial=0) for one in twins) or 1
         for series, after in zip(same, afters, strict=True):
             pnpr = stored[series]["pnpr_after"]
-            if series.role != "original":
+            if series.role.acts:
                 note = _pnpr(pnpr) + " †" * bool(about_reset(series))
                 _scatter(panel := next(free), f"{series.label}, after", kinds, after, note)
                 _arrows(panel, before[lost], falls[series] / usual)

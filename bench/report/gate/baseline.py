@@ -10,7 +10,7 @@ from typing import Any
 from bench.core import hashing
 from bench.core.errors import InputError
 from bench.core.storage import DamagedFile, check_format, write_text
-from bench.report.groups import role_of, split_by
+from bench.report.groups import split_by
 from bench.report.results import KEYS, configuration, differing
 from bench.runs.record import Record, measures_of
 
@@ -21,7 +21,7 @@ PER_RETRAIN = "/retrain_seconds"
 
 
 @dataclass
-class Entry:
+class ApprovedRun:
     """One run. It is known by `run` alone, so it outlives changes of code and of defaults."""
 
     #: The keys of `results.csv`, and the options that tell it from the baseline's other runs.
@@ -37,7 +37,7 @@ class Entry:
 
 @dataclass
 class Baseline:
-    runs: list[Entry]
+    runs: list[ApprovedRun]
     #: The user's own absolute tolerances, by a measure's name or a pattern such as `ndcg@*`.
     tolerances: dict[str, float] = field(default_factory=dict)
 
@@ -51,7 +51,7 @@ def gated(record: Record, *, times: bool) -> dict[str, float]:
         if name in record.measures and not (name in known and known[name].machine)
     }
     reference = record.measures.get("retrain_seconds")
-    if times and reference and role_of(record) == "method":
+    if times and reference and record.role.competes:
         timed = [name for name in TIMES if name in record.measures]
         found |= {name + PER_RETRAIN: record.measures[name] / reference for name in timed}
     return {name: _rounded(value) for name, value in found.items()}
@@ -67,7 +67,9 @@ def baseline_of(records: Sequence[Record], *, times: bool = False) -> Baseline:
     return Baseline([entry for entry, _ in entries_of(records, times=times)])
 
 
-def entries_of(records: Sequence[Record], *, times: bool = False) -> list[tuple[Entry, Record]]:
+def entries_of(
+    records: Sequence[Record], *, times: bool = False
+) -> list[tuple[ApprovedRun, Record]]:
     """Each record's entry, in an order that the sweep's does not change."""
     entries = []
     for same in split_by(records, lambda r: tuple(getattr(r.spec, name) for name in KEYS)):
@@ -77,7 +79,9 @@ def entries_of(records: Sequence[Record], *, times: bool = False) -> list[tuple[
         for record in same:
             found = described(record)
             run = {name: found.pop(name, None) for name in [*KEYS, *swept]}
-            entries.append((Entry(run, record.status, gated(record, times=times), found), record))
+            entries.append(
+                (ApprovedRun(run, record.status, gated(record, times=times), found), record)
+            )
     return sorted(entries, key=lambda pair: json.dumps(pair[0].run))
 
 
@@ -89,7 +93,7 @@ def _rounded(value: float) -> float:
 def write_baseline(baseline: Baseline, path: Path) -> None:
     """JSON with a line per measure, so that a diff shows what an update changed."""
 
-    def entry(one: Entry) -> str:
+    def entry(one: ApprovedRun) -> str:
         fields = {name: json.dumps(value) for name, value in asdict(one).items()}
         fields["measures"] = json.dumps(one.measures, indent=2).replace("\n", "\n      ")
         order = ("run", "context", "status", "measures")
@@ -114,7 +118,9 @@ def read_baseline(path: Path) -> Baseline:
         raise DamagedFile(f"{path} cannot be read as a baseline: {error}") from error
     check_format(path, stored.get("format") if isinstance(stored, dict) else None, BASELINE_FORMAT)
     try:
-        baseline = Baseline([Entry(**run) for run in stored["runs"]], stored.get("tolerances", {}))
+        baseline = Baseline(
+            [ApprovedRun(**run) for run in stored["runs"]], stored.get("tolerances", {})
+        )
         _check(baseline)
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise DamagedFile(f"{path} is not a valid baseline: {error}") from error

@@ -9,15 +9,14 @@ from bench.core.errors import InputError, unknown
 from bench.measures.catalogue import MEASURES
 from bench.report.gate.baseline import (
     PER_RETRAIN,
+    ApprovedRun,
     Baseline,
-    Entry,
     described,
     entries_of,
     gated,
     name_of,
 )
 from bench.report.gate.tolerances import tolerance
-from bench.report.groups import role_of
 from bench.report.merging import situation
 from bench.runs.record import Record, measures_of
 from bench.runs.store import Stored
@@ -42,7 +41,7 @@ class Move:
 
 
 @dataclass
-class Outcome:
+class RunCheck:
     """One run's check."""
 
     run: str
@@ -60,13 +59,13 @@ class Outcome:
         return bool(self.problem) or any(move.fails for move in self.moves)
 
 
-def compare(stored: Stored, baseline: Baseline, slower: float | None = None) -> list[Outcome]:
+def compare(stored: Stored, baseline: Baseline, slower: float | None = None) -> list[RunCheck]:
     """An outcome for every run of either side. `slower` is the factor by which times may grow."""
     _check_asked(baseline, slower)
     records = stored.records
     descriptions = [described(record) for record in records]
-    twins = {situation(r): r for r in records if role_of(r) == "twin" and r.status == "ok"}
-    outcomes = [Outcome("stored records", problem=message) for message in stored.damaged]
+    twins = {situation(r): r for r in records if r.role.retrained and r.status == "ok"}
+    outcomes = [RunCheck("stored records", problem=message) for message in stored.damaged]
     matched: set[int] = set()
     for entry in baseline.runs:
         # A resumed folder can hold a run under an old and a new default: both must pass.
@@ -76,12 +75,12 @@ def compare(stored: Stored, baseline: Baseline, slower: float | None = None) -> 
             twin = twins.get(situation(record))
             outcomes.append(_outcome(entry, record, twin, baseline.tolerances, slower))
         if not places:
-            outcomes.append(Outcome(name_of(entry.run), problem="missing from the sweep"))
+            outcomes.append(RunCheck(name_of(entry.run), problem="missing from the sweep"))
     others = [record for i, record in enumerate(records) if i not in matched]
     for entry, record in entries_of(others):
         problem = problem_of(record)
         unchecked = "" if problem else "not in the baseline"
-        outcomes.append(Outcome(name_of(entry.run), problem, unchecked))
+        outcomes.append(RunCheck(name_of(entry.run), problem, unchecked))
     return outcomes
 
 
@@ -102,13 +101,13 @@ def _check_asked(baseline: Baseline, slower: float | None) -> None:
 
 
 def _outcome(
-    entry: Entry,
+    entry: ApprovedRun,
     record: Record,
     twin: Record | None,
     tolerances: Mapping[str, float],
     slower: float | None,
-) -> Outcome:
-    outcome = Outcome(name_of(entry.run), problem_of(record))
+) -> RunCheck:
+    outcome = RunCheck(name_of(entry.run), problem_of(record))
     if (record.status, entry.status) == ("skipped", "ok"):
         outcome.problem = f"skipped: {record.reason}"
     if outcome.problem:
@@ -153,7 +152,7 @@ def _kind(
         return None
     measure = measures_of([record]).get(name.removesuffix(PER_RETRAIN))
     # A baseline or a control that forgets "better" means that the measure itself broke.
-    if measure is None or (measure.group == "forgetting" and role_of(record) != "method"):
+    if measure is None or (measure.group == "forgetting" and not record.role.competes):
         return "changed"
     if measure.best != "twin":
         return "better" if (found > expected) == (measure.best == "higher") else "worse"

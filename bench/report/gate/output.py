@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from bench.report.gate.compare import Move, Outcome
+from bench.report.gate.compare import Move, RunCheck
 from bench.report.markup import markdown, one_line
 from bench.report.table import Table, to_markdown
 
@@ -12,7 +12,7 @@ COLUMNS = ("Measure", "Baseline", "Now", "Change", "Tolerance", "Result")
 MOVES_SHOWN = 8
 
 
-def headline(outcomes: Sequence[Outcome]) -> str:
+def headline(outcomes: Sequence[RunCheck]) -> str:
     failed = sum(outcome.fails for outcome in outcomes)
     checked = sum(not outcome.unchecked for outcome in outcomes)
     if failed:
@@ -25,20 +25,20 @@ def headline(outcomes: Sequence[Outcome]) -> str:
     return f"Check passed: {compared:,} measures of {checked} runs.{hint}"
 
 
-def noteworthy(outcomes: Sequence[Outcome]) -> list[Outcome]:
+def noteworthy(outcomes: Sequence[RunCheck]) -> list[RunCheck]:
     """Those with something to tell, failures first."""
     found = [o for o in outcomes if o.problem or o.moves or o.remarks or o.unchecked]
     return sorted(found, key=lambda outcome: not outcome.fails)
 
 
-def lines_of(outcome: Outcome) -> list[str]:
+def lines_of(outcome: RunCheck) -> list[str]:
     """What is said of a run besides its table of moves."""
     left_out = len(outcome.moves) - MOVES_SHOWN
     more = f"and {left_out} more measures moved" if left_out > 0 else ""
     return list(filter(None, [outcome.problem, outcome.unchecked, more, *outcome.remarks]))
 
 
-def move_rows(outcome: Outcome) -> list[list[str]]:
+def move_rows(outcome: RunCheck) -> list[list[str]]:
     """The moves that matter most: failures, and among them first those that are not per K."""
     moves = sorted(outcome.moves, key=lambda move: (not move.fails, "@" in move.measure))
     return [_row(move) for move in moves[:MOVES_SHOWN]]
@@ -50,7 +50,7 @@ def _row(move: Move) -> list[str]:
     return [move.measure, f"{move.expected:.5g}", found, change, f"{move.allowed:.2g}", move.kind]
 
 
-def to_summary(outcomes: Sequence[Outcome]) -> str:
+def to_summary(outcomes: Sequence[RunCheck]) -> str:
     """Markdown, as for a pull request or a CI job's summary."""
     parts = [f"## {headline(outcomes)}\n"]
     for outcome in noteworthy(outcomes):
@@ -62,7 +62,7 @@ def to_summary(outcomes: Sequence[Outcome]) -> str:
     return "\n".join(parts)
 
 
-def to_junit(outcomes: Sequence[Outcome]) -> str:
+def to_junit(outcomes: Sequence[RunCheck]) -> str:
     """A test case per run."""
     suites = ElementTree.Element("testsuites")
     counts = {

@@ -12,7 +12,7 @@ from bench.core.errors import InputError
 from bench.core.options import build
 from bench.data.deletions.entries import Matches, Reading
 from bench.data.deletions.options import ListedOptions
-from bench.data.deletions.tables import read_file
+from bench.data.deletions.reader import read_file
 from bench.data.memory import as_data
 
 SPELLINGS = [str, "{:05}".format, "x{}".format, "é {}".format, 'a,"{}'.format, "{}.5".format]
@@ -36,6 +36,7 @@ def generated(draws):
     frame = pd.DataFrame(entries, columns=draws.choice([names, HEADERS[0]]))
     if draws.random() < 0.7:
         frame = frame.loc[:, (frame != "").any()]
+    frame = frame.replace("", "*")
     form = draws.choice(["text", "text", "text", "bare", "parquet", "json", "xlsx"])
     if form != "bare":
         extras = {"requested_at": ["2024-01-05", "2024-02-01 10:00"], "why": ["", "asked, twice"]}

@@ -46,10 +46,10 @@ def names(pairs):
         ("7\n", {"unit": "users"}, {"7:z", "7:w"}, 1),
         ("y\n", {}, {"a:y", "b:y"}, 1),
         ("user,item\na,y\n", {"unit": "items"}, {"a:y", "b:y"}, 1),
-        ("user,item\na,\nb,x\n,w\na,x\n", {}, {"a:x", "a:y", "b:x", "7:w", "Ann Lee:w"}, 3),
-        (",w\nb,y\n", {}, {"7:w", "Ann Lee:w", "b:y"}, 2),
-        ("a,\nb,y\n", {}, {"a:x", "a:y", "b:y"}, 2),
-        ('{"user": "a"}\n{"user": "b", "item": "y"}', {}, {"a:x", "a:y", "b:y"}, 2),
+        ("user,item\na,*\nb,x\n*,w\na,x\n", {}, {"a:x", "a:y", "b:x", "7:w", "Ann Lee:w"}, 3),
+        ("*,w\nb,y\n", {}, {"7:w", "Ann Lee:w", "b:y"}, 2),
+        ("a,*\nb,y\n", {}, {"a:x", "a:y", "b:y"}, 2),
+        ('{"user": "a", "item": "*"}\n{"user": "b", "item": "y"}', {}, {"a:x", "a:y", "b:y"}, 2),
         ("# Asked on Monday\nuser,item\na ,x\nuser,item\n", {}, {"a:x"}, 1),
     ],
 )
@@ -101,9 +101,15 @@ def test_refuses(select, text, words):
 
 def test_a_mixed_list_counts_each_kind(select):
     selection = select(
-        "customer_id,sku,requested_at\na,,2024-01-02\nb,y,2024-01-02\n7,,2024-01-02\n"
+        "customer_id,sku,requested_at\na,*,2024-01-02\nb,y,2024-01-02\n7,*,2024-01-02\n"
     )
     assert selection.counts == {"listed_users": 2, "listed_pairs": 1, "listed_in_test": 2}
+
+
+@pytest.mark.parametrize("row", ["a,", ",x", "*,*"])
+def test_a_blank_never_stands_for_all(select, row):
+    with pytest.raises(InputError, match=r"line 3: .*\*"):
+        select(f"user,item\nb,y\n{row}\n")
 
 
 def test_a_list_of_pairs_takes_no_blank(select):

@@ -9,12 +9,13 @@ from bench import hashing
 from bench.core.errors import NumericalError
 from bench.data.interactions import Interactions
 from bench.models.bpr.model import BPR, BprOptions
-from bench.models.bpr.ordering import Epoch
+from bench.models.bpr.ordering import all_steps, arrange, negatives_by_pair
 from bench.models.model import Schedule
 
 
 def random_pairs(n_users, n_items, density, seed=0):
     dense = np.random.default_rng(seed).random((n_users, n_items)) < density
+    dense[np.arange(n_items) % n_users, np.arange(n_items)] |= ~dense.any(axis=0)
     return Interactions.from_rows(*np.nonzero(dense), n_users, n_items), dense
 
 
@@ -22,21 +23,22 @@ def slow_sgd(model, data):
     """Plain float64 SGD over the triples that the kernel says it visits."""
     options = model.options
     p, q = (np.array(t, float) for t in model.train(data, Schedule(0, 0, 1)).vectors())
-    count = model.groups(data)
-    plan = Epoch(data, count, options.negatives)
+    count = options.groups
 
     def sigmoids(step):
         negatives = step[2:][step[2:] >= 0]
         return negatives, expit((q[negatives] - q[step[1]]) @ p[step[0]])
 
     for epoch in range(options.epochs):
-        plan.arrange(*model.keys(epoch))
-        visits = np.bincount(data.find(*plan.steps[:, :2].T), (plan.steps[:, 2:] >= 0).sum(axis=1))
+        users, items, plan = model.epoch(data, epoch)
+        every = all_steps(users, items, plan)
+        cells = users.of_row[every[:, 0]] * count + items.of_row[every[:, 1]]
+        visits = np.bincount(data.find(*every[:, :2].T), (every[:, 2:] >= 0).sum(axis=1))
         assert visits.tolist() == [options.negatives] * len(data)
         for turn, group in np.ndindex(count, count):
             rate = options.learning_rate * (1 - (epoch + (turn + 0.5) / count) / options.epochs)
-            steps = plan.steps[slice(*plan.cells[group, (group + turn) % count :][:2])]
-            coming = sigmoids(steps[0])
+            steps = every[cells == group * count + (group + turn) % count]
+            coming = sigmoids(steps[0]) if len(steps) else None
             for at, (u, i) in enumerate(steps[:, :2]):
                 now, coming = coming, sigmoids(steps[min(at + 1, len(steps) - 1)])
                 user, item = p[u].copy(), q[i].copy()
@@ -58,11 +60,9 @@ def test_kernel_equals_plain_sgd(dim, negatives):
 @pytest.mark.parametrize("density", [0.01, 0.3, 0.95])
 def test_negatives_are_uniform_over_what_the_user_lacks(density):
     data, dense = random_pairs(4, 400, density)
-    plan = Epoch(data, 3, 4)
     counts = np.zeros(dense.shape)
     for epoch in range(int(40 / density)):
-        plan.arrange(hashing.key(), hashing.key(epoch))
-        drawn = plan.negatives_by_pair()
+        drawn = negatives_by_pair(*arrange(data, 3, 4, hashing.key(), hashing.key(epoch)))
         users = np.broadcast_to(data.users[:, None], drawn.shape)
         np.add.at(counts, (users[drawn >= 0], drawn[drawn >= 0]), 1)
     assert not counts[dense].any()
@@ -85,11 +85,14 @@ def test_threads_change_no_bit():
 
 def test_dropping_a_pair_leaves_the_other_steps_in_order_with_their_draws():
     data, _ = random_pairs(30, 300, 0.2)
-    whole, rest = (Epoch(pairs, 2, 4) for pairs in (data, data.without(np.array([0]))))
-    for plan in (whole, rest):
-        plan.arrange(hashing.key(0), hashing.key(1))
-    others = whole.steps[data.find(*whole.steps[:, :2].T) != 0]
-    assert set(rest.steps[others != rest.steps]) <= {data.items[0]}
+    whole, rest = (
+        all_steps(*arrange(pairs, 2, 4, hashing.key(0), hashing.key(1)))
+        for pairs in (data, data.without(np.array([0])))
+    )
+    others = whole[data.find(*whole[:, :2].T) != 0]
+    changed = (others != rest).any(axis=1)
+    assert np.array_equal(others[:, :2], rest[:, :2])
+    assert (rest[changed, 0] == 0).all() and (rest[changed, 2:] == data.items[0]).any(axis=1).all()
 
 
 def test_stages_add_up_to_the_whole_run():
@@ -111,7 +114,9 @@ def test_a_user_with_every_item_is_skipped_and_counted():
     data = Interactions.from_rows([0, 0, 1], [0, 1, 0], 3, 2)
     model = BPR()
     fitted = model.fit(data)
-    unmoved = (fitted.vectors()[0] == model.initial_users(np.arange(3))).all(axis=1)
+    unmoved = (
+        fitted.vectors()[0] == model.initial_users(model.subjects(data.user_ids, np.arange(3)))
+    ).all(axis=1)
     assert unmoved.tolist() == [True, False, True]
     assert fitted.notes == {"pairs_skipped": 2}
 

@@ -25,7 +25,7 @@ def data():
 SHAPES = [{"dim": 64}, {"dim": 77, "layers": 2, "negatives": 9}, {"dim": 5, "layers": 0}]
 
 
-@pytest.mark.parametrize("draws", ["rows", "ids"])
+@pytest.mark.parametrize("draws", ["ids", "fresh"])
 @pytest.mark.parametrize("options", SHAPES, ids=str)
 def test_both_paths_train_the_same_model_and_threads_change_no_bit(data, options, draws):
     settings, fits = LightGCNOptions(epochs=3, **options), []

@@ -13,7 +13,7 @@ from bench.models.pytorch.devices import computing, find_device, upload
 from bench.models.pytorch.loss import Loss
 from bench.models.pytorch.model import TorchOptions
 from bench.models.pytorch.sampling import Batch
-from bench.models.pytorch.training import Adam
+from bench.models.pytorch.training import TorchAdam
 from bench.plugins.registry import Registry
 from bench.runs.cache import ModelCache
 from bench.runs.plan import plan_sweep
@@ -78,7 +78,7 @@ def test_steps_and_products_stay_on_the_device_and_use_no_float64(make, small):
     batch = Batch.of_terms(model.objective(small).terms(small, 2, hashing.key("test")), meta)
     loss.encode(theta)  # The graph is uploaded on first use.
     with Watch() as watch:
-        Adam(theta, 0.1).step(loss.gradient(theta, batch), 0.1)
+        TorchAdam(theta, 0.1).step(loss.gradient(theta, batch), 0.1)
         for gauss_newton in (False, True):
             loss.hessian(theta, batch, gauss_newton)(theta)
     assert watch.seen == {("meta", kind) for kind in (torch.float32, torch.int64, torch.bool)}

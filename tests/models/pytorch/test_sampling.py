@@ -4,7 +4,7 @@ import torch
 
 from bench import hashing
 from bench.data.interactions import Interactions
-from bench.kernels.negatives import draw_negatives
+from bench.kernels.keyed_negatives import draw_keyed_negatives
 from bench.models.pytorch.sampling import Sampler
 
 CPU = torch.device("cpu")
@@ -16,7 +16,7 @@ def test_tensor_negatives_are_the_compiled_ones(density):
     cells[3], cells[5] = True, False
     data = Interactions.from_rows(*np.nonzero(cells), 40, 90)
     for purpose in map(hashing.key, range(4)):
-        expected = draw_negatives(data, data.users, data.items, 3, purpose)
+        expected = draw_keyed_negatives(data, data.users, data.items, 3, purpose)
         assert np.array_equal(Sampler(data, CPU).negatives(3, purpose), expected)
 
 

@@ -33,7 +33,11 @@ def solved(cells, fixed, options):
 def test_a_sweep_with_enough_steps_solves_the_normal_equations(small, dim):
     model = wmf(dim=dim, epochs=1, cg_steps=30, init_std=0.5)
     cells = small.matrix().toarray()[1:].astype(float)
-    items = solved(cells.T, model.initial_users(np.arange(1, 13)).astype(float), model.options)
+    items = solved(
+        cells.T,
+        model.initial_users(model.subjects(small.user_ids, np.arange(1, 13))).astype(float),
+        model.options,
+    )
     p, q = model.fit(small).vectors()
     np.testing.assert_allclose(q, items, atol=1e-4)
     np.testing.assert_allclose(p[1:], solved(cells, items, model.options), atol=1e-4)
@@ -63,7 +67,9 @@ def test_a_user_without_data_keeps_their_row_and_disturbs_nobody(small):
     p, q = model.train(small, Schedule.whole(4), model.with_parameters(theta, small)).vectors()
     usual_p, usual_q = model.fit(small).vectors()
     assert (p[0] == 50).all()
-    assert np.array_equal(usual_p[:1], model.initial_users(np.array([0])))
+    assert np.array_equal(
+        usual_p[:1], model.initial_users(model.subjects(small.user_ids, np.array([0])))
+    )
     assert np.array_equal(p[1:], usual_p[1:]) and np.array_equal(q, usual_q)
 
 

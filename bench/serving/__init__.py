@@ -1,0 +1,1 @@
+"""The saved recommender: deleting from it, the receipts, and verification."""
