@@ -49,7 +49,7 @@ gate-more: dev
 	$(call gate,synthetic-more,gate_more,synthetic)
 
 gate-ml-100k: .venv/.core
-	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k,gate,ml-100k),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
+	$(if $(and $(BENCH_DATA_DIR),$(wildcard $(BENCH_DATA_DIR)/ml-100k/u.data)),$(call gate,ml-100k,gate,ml-100k audit=basic),@echo "ml-100k is not gated: it is not in BENCH_DATA_DIR.")
 
 docs: dev
 	$(BIN)/mkdocs build --quiet

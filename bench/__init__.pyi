@@ -4,6 +4,9 @@ from .api.data import load_data as load_data
 from .api.results import load_results as load_results
 from .api.results import plot as plot
 from .api.results import table as table
+from .auditing.attack import Attack as Attack
+from .auditing.design import Target as Target
+from .auditing.probe import Probe as Probe
 from .core.errors import InputError as InputError
 from .core.errors import NumericalError as NumericalError
 from .core.errors import Unsupported as Unsupported
@@ -36,10 +39,12 @@ from .models.pytorch.network import Weight as Weight
 from .models.sequence.model import SequenceModel as SequenceModel
 from .models.sequence.options import SequenceOptions as SequenceOptions
 from .serving.fitting import fit as fit
-from .serving.receipts import Receipt as Receipt
-from .serving.receipts import forget as forget
+from .serving.forgetting import forget as forget
+from .serving.receipt import Receipt as Receipt
 from .serving.recommender import Recommender as Recommender
 from .serving.recommender import load as load
+from .serving.statement import Statement as Statement
+from .serving.statement import statement as statement
 from .serving.vectors import Vectors as Vectors
 from .serving.verification import Verification as Verification
 from .serving.verification import verify as verify

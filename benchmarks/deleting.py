@@ -7,14 +7,20 @@ request, which builds the indexes and loads the kernels, is timed on its own.
 """
 
 import argparse
+import os
 import tempfile
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import bench
+from bench.data.deletions.entries import Entries
+from bench.serving.history import Step
+from bench.serving.ledger import Ledger
+from bench.serving.secret import Secret
 
 _SMALL = {"users": 20_000, "items": 5_000, "interactions": 1_000_000}
 
@@ -54,12 +60,40 @@ def many_ids(count: int) -> str:
         return f"{count:,} UUIDs: {path.stat().st_size / 1e6:.0f} MB, {times}"
 
 
+def ledger(requests: int) -> str:
+    """What a ledger of so many requests adds to a fit. Nine in ten are for a pair of the log."""
+    data = bench.load_data("synthetic", **_SMALL).interactions
+    chosen = data.take(np.sort(np.random.default_rng(0).choice(len(data), requests, replace=False)))
+    users, items = data.user_ids.take(chosen.users).names, data.item_ids.take(chosen.items).names
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["BENCH_KEY_DIR"], book = folder, Ledger.beside(Path(folder, "model"))
+        secret, entries, now = Secret.usual(), [], np.array([time.time()])
+        for number, (user, item) in enumerate(zip(users, items, strict=True)):
+            named = Entries([user], [item]) if number % 10 else Entries([f"gone{number}"], [""])
+            entries.append(Step("deletion", {}, (named, now)).entry(secret, digest_after=""))
+        book.append(entries, secret, pending=False)
+        bench.fit(data).save(Path(folder, "plain"))
+        # Both fits train on the same pairs, or the ledger's would gain from having fewer.
+        calls = {
+            "with": partial(bench.fit, data, ledger=book.path),
+            "without": partial(bench.fit, bench.fit(data, ledger=book.path).data),
+        }
+        seconds: dict[str, list[float]] = {name: [] for name in calls}
+        for name in [*calls] * 7:
+            start = time.perf_counter()
+            calls[name]().save(Path(folder, "model" if name == "with" else "plain"))
+            seconds[name].append(time.perf_counter() - start)
+    own, plain = (np.median(seconds[name]) for name in calls)
+    return f"{requests:,} requests add {own - plain:.3f} s to a fit and save of {plain:.2f} s."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--method", default="local_newton")
     parser.add_argument("--requests", type=int, default=1000)
     parser.add_argument("--millions", type=float, nargs="*", default=[1, 10], help="of pairs")
     parser.add_argument("--ids", type=int, default=5_000_000, help="UUIDs to save and load")
+    parser.add_argument("--ledger", type=int, default=100_000, help="requests in a ledger")
     args = parser.parse_args()
     print("Milliseconds per request. The first three are medians.\n")
     print("| pairs | users | items | unlearn | recommend | both | mean | 99% | first |")
@@ -68,6 +102,8 @@ def main() -> None:
         print(queue(factor, args.method, args.requests), flush=True)
     if args.ids:
         print(f"\n{many_ids(args.ids)}")
+    if args.ledger:
+        print(f"\n{ledger(args.ledger)}")
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def race(python: str, name: str, budget: float) -> None:
     kind(kind.Options(**preset | {"epochs": 1, "batches": 1})).fit(split.train.take(np.arange(99)))
     for epochs in ladder:
         model = kind(kind.Options(**preset | {"epochs": epochs}))
-        fitted, seconds = clock.timed(partial(model.fit, split.train.unindexed()))
+        fitted, seconds = clock.timed(partial(partial, model.fit, split.train.unindexed()))
         quality = measured(split)(given(fitted, Inputs(split.train))).values[measure]
         if reached("ours", epochs, seconds, quality):
             break

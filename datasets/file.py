@@ -22,4 +22,4 @@ class File(Dataset[FileOptions]):
         def parse() -> Data:
             return replace(load_files(self.options).data, label=label)
 
-        return cached(folders.cache, list(files.values()), values_of(self.options), parse)
+        return cached(folders, list(files.values()), values_of(self.options), parse)

@@ -15,6 +15,7 @@ class Jester(Dataset[NoOptions]):
     """Jester 1: 1.8 million ratings of 100 jokes, from −10 to 10."""
 
     name = "jester"
+    public = True
     label = "Jester"
     remote = Remote(
         "https://goldberg.berkeley.edu/jester-data/jester-data-1.zip", None, ("jester-data-1.xls",)
@@ -24,7 +25,7 @@ class Jester(Dataset[NoOptions]):
     def load(self, folders: Folders) -> Data:
         path = found(folders, self.name, "jester-data-1.csv")
         path = path or locate(folders, self.name, [self.remote], self._verify)[0]
-        return cached(folders.cache, [path], self.name, lambda: self._parse(path))
+        return cached(folders, [path], self.name, lambda: self._parse(path))
 
     def _parse(self, path: Path) -> Data:
         options = FileOptions(str(path), "wide", header=False, missing="99")

@@ -25,6 +25,7 @@ def _remotes(folder: str, train: str, test: str) -> tuple[Remote, ...]:
 
 
 class _LightGCNSplit(Dataset[NoOptions]):
+    public = True
     remotes: ClassVar[tuple[Remote, ...]]
     #: Interactions, users and items.
     published: ClassVar[tuple[int, int, int]]
@@ -36,7 +37,7 @@ class _LightGCNSplit(Dataset[NoOptions]):
             data = load_files(FileOptions(str(train), "lists", test_path=str(test))).data
             return compared(data, self.label, self.published)
 
-        return cached(folders.cache, files, self.name, parse)
+        return cached(folders, files, self.name, parse)
 
 
 class Gowalla(_LightGCNSplit):

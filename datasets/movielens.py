@@ -28,6 +28,7 @@ class MovieLens1M(Dataset[SampleOptions]):
     """MovieLens-1M: a million film ratings with times and genres."""
 
     name = "ml-1m"
+    public = True
     label = "MovieLens-1M"
     Options = SampleOptions
     remote = Remote(
@@ -45,7 +46,7 @@ class MovieLens1M(Dataset[SampleOptions]):
             options = FileOptions(path=str(ratings), categories_path=str(movies))
             return compared(load_files(options).data, self.label, self.published)
 
-        return _share(cached(folders.cache, files, self.name, parse), self.options, self.label)
+        return _share(cached(folders, files, self.name, parse), self.options, self.label)
 
 
 class MovieLens10M(MovieLens1M):
@@ -79,6 +80,7 @@ class MovieLens100K(Dataset[FoldOptions]):
     """MovieLens-100K: 100,000 film ratings with times, genres and five published folds."""
 
     name = "ml-100k"
+    public = True
     label = "MovieLens-100K"
     Options = FoldOptions
     remote = Remote(
@@ -107,7 +109,7 @@ class MovieLens100K(Dataset[FoldOptions]):
                 data = replace(data, given_test=test, notes=(*data.notes, note))
             return compared(data, self.label, (100_000, 943, 1_682))
 
-        whole = cached(folders.cache, files, [self.name, fold], parse)
+        whole = cached(folders, files, [self.name, fold], parse)
         return _share(whole, self.options, self.label)
 
 

@@ -17,6 +17,7 @@ class Pinterest(Dataset[NoOptions]):
     """Pinterest-20: the pins of 55,187 users, without ratings or times."""
 
     name = "pinterest"
+    public = True
     label = "Pinterest"
     remotes = (
         Remote(
@@ -47,4 +48,4 @@ class Pinterest(Dataset[NoOptions]):
             note = f"This is a part of Pinterest: {users:,} of {_USERS:,} users."
             return replace(data, label="Pinterest (partial)", notes=(*data.notes, note))
 
-        return cached(folders.cache, files, [self.name, values_of(options)], parse)
+        return cached(folders, files, [self.name, values_of(options)], parse)

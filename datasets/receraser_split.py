@@ -17,6 +17,7 @@ class RecEraserSplit(Dataset[NoOptions]):
     """MovieLens-1M with the RecEraser authors' training and test pairs."""
 
     name = "ml-1m-receraser"
+    public = True
     label = "MovieLens-1M (RecEraser split)"
     remotes = (
         Remote(f"{_SITE}/train.txt", "md5:409adbccd15c9a3bad43a8fb31efc31a"),
@@ -30,4 +31,4 @@ class RecEraserSplit(Dataset[NoOptions]):
             data = load_files(FileOptions(str(train), "lists", test_path=str(test))).data
             return compared(data, self.label, (920_193, 6_040, 3_695))
 
-        return cached(folders.cache, files, self.name, parse)
+        return cached(folders, files, self.name, parse)

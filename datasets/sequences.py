@@ -38,6 +38,7 @@ def _remotes(stem: str, events: str, attributes: str) -> tuple[Remote, ...]:
 
 
 class _Ordered(Dataset[NoOptions]):
+    public = True
     #: The events, and then any attributes.
     remotes: ClassVar[tuple[Remote, ...]]
     #: Interactions, users and items.
@@ -55,7 +56,7 @@ class _Ordered(Dataset[NoOptions]):
                 )
             return compared(data, self.label, self.published)
 
-        return cached(folders.cache, files, self.name, parse)
+        return cached(folders, files, self.name, parse)
 
 
 class AmazonBeauty(_Ordered):

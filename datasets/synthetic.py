@@ -35,6 +35,7 @@ class Synthetic(Dataset[SyntheticOptions]):
     """
 
     name = "synthetic"
+    public = True
     label = "Synthetic"
     Options = SyntheticOptions
 

@@ -17,7 +17,7 @@ from bench.report.table import Table, to_markdown
 from bench.runs.config import Choices, Settings
 
 _ROOT = Path(__file__).parent.parent
-_TITLES = ("Methods", "Models", "Data sets", "Splits", "Requests")
+_TITLES = ("Methods", "Models", "Data sets", "Splits", "Requests", "Attacks")
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
@@ -36,7 +36,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 def on_page_markdown(markdown: str, page: Page, **others: Any) -> str:
     name = page.file.src_uri
-    if name == "index.md":
+    if name in ("index.md", "CHANGELOG.md"):
         return markdown.replace("](docs/", "](")
     markdown = re.sub(r"\]\(\.\./(?=results/|CHANGELOG)", "](", markdown)
     # The other links that leave docs/ lead into the repository, which is not part of the site.

@@ -35,10 +35,7 @@ class IDEA(GIF[IdeaOptions]):
 
     def edit(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         stepped = super().edit(fitted, request, retained)
-        return self.add_noise(stepped, request, retained).noting(**stepped.notes)
-
-    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
-        theta = self.iterative.parameters(fitted)
+        theta = self.iterative.parameters(stepped)
         noise = standard_normal(len(theta), self.seed, "idea", name_of(request))
         theta += np.float32(self.options.noise) * noise
-        return self.iterative.with_parameters(theta, retained)
+        return self.iterative.with_parameters(theta, retained).noting(**stepped.notes)

@@ -47,12 +47,6 @@ class Seif(EditingMethod[SeifOptions]):
                 repair.descend(gradient)
         return repair.fitted()
 
-    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
-        theta = self.iterative.parameters(fitted)
-        self._perturb(theta, self.options.noise, request, "first")
-        self._perturb(theta, self.options.last_noise, request, "last")
-        return self.iterative.with_parameters(theta, retained)
-
     def _perturb(self, theta: Floats, size: float, request: Request, stage: str) -> None:
         noise = standard_normal(len(theta), self.seed, "seif", stage, name_of(request))
         theta += np.float32(size) * np.abs(theta) * noise

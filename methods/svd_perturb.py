@@ -77,15 +77,15 @@ class SvdPerturb(Method[SvdPerturbOptions]):
         gone = request.emptied_users
         before, after = (np.abs(t.left[gone]).max(axis=1) for t in (fitted.triplets, triplets))
         triplets.left[gone[after < _ROUNDING * before]] = 0
-        return self.add_noise(SvdFactors(triplets, fitted.rank, means), request, retained)
+        return self._with_noise(SvdFactors(triplets, fitted.rank, means), retained)
 
-    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+    def _with_noise(self, fitted: SvdFactors, retained: Interactions) -> Fitted:
         """Add noise to every cell, projected on the item vectors so that nothing is dense.
 
         Noise on the forgotten cells alone would mark them, so it ignores which they are.
         """
         mean, std = self.options.noise_mean, self.options.noise_std
-        if not (mean or std) or not isinstance(fitted, SvdFactors):
+        if not (mean or std):
             return fitted
         # V is orthonormal, so independent normal cells project to independent normal entries.
         right = fitted.triplets.right

@@ -21,9 +21,10 @@ DATA_DIR = os.environ.get("BENCH_DATA_DIR")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
-    """No test reads or fills the user's own model cache or data folder by accident."""
+    """No test reads or fills the user's own model cache, keys or data folder by accident."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENCH_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("BENCH_KEY_DIR", str(tmp_path_factory.mktemp("keys")))
         patch.setenv("BENCH_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         yield
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.options import canonical
+from bench.data.dataset import CHECK
 from bench.models.model import Model
 from bench.plugins.naming import Plugins, name_of, registry_of, take_section, warn_of_problems
 from bench.report.results import results_frame
@@ -72,14 +73,16 @@ def compare(
     style = read_style(settings.style)
     sweeps = [_sweep(each, test, methods, models, plugins, dict(flat)) for each in sources]
     if len(sweeps) > 1:
-        for configs, workbench in sweeps:
-            plan_sweep(configs, workbench)
-            workbench.clear()
+        observer = _Counter() if progress else _Checks()
+    for configs, workbench in sweeps:
+        plan_sweep(configs, workbench)
+        workbench.clear()
     folder = None if out is None else Path(out).expanduser()
     records: list[Record] = []
+    observer = _Counter() if progress else _Checks()
     for configs, workbench in sweeps:
         executor = InProcessExecutor(workbench, "bench.compare", settings.threads)
-        records += run_sweep(configs, workbench, executor, folder, _Counter() if progress else None)
+        records += run_sweep(configs, workbench, executor, folder, observer)
         workbench.clear()
     if folder and settings.report:
         from bench.report.build import CURVES, write_report
@@ -87,23 +90,43 @@ def compare(
         write_report(Store(folder).load(), folder, CURVES, style)
     for reason in dict.fromkeys(run.reason for run in records if run.status == "failed"):
         warnings.warn(reason, stacklevel=2)
-    for note in dict.fromkeys(note for run in records for note in run.checks):
+    for note in dict.fromkeys(observer.checks):
         warnings.warn(note, stacklevel=2)
     return results_frame(records)
 
 
-class _Counter(Observer):
+class _Checks(Observer):
+    """Keeps the doubts about the data. In the records, their ids may be blanked."""
+
+    def __init__(self) -> None:
+        self.checks: list[str] = []
+
+    def note(self, line: str) -> None:
+        self.checks += [line] * line.startswith(CHECK)
+
+
+class _Counter(_Checks):
     """One line that is rewritten, which terminals and notebooks both show."""
 
     _total = _done = _width = 0
 
+    def note(self, line: str) -> None:
+        super().note(line)
+        if line.startswith("The audit needs"):
+            print(line, file=sys.stderr)
+
     def planned(self, runs: int, missing: int) -> None:
-        self._total = missing
+        self._total, self._done = missing, 0
+
+    def auditing(self, stage: str, done: int, jobs: int) -> None:
+        self._show(f"({done}/{jobs}) {stage}")
 
     def ended(self, record: Record) -> None:
         self._done += 1
-        line = f"[{self._done}/{self._total}] {describe(record.spec)}".ljust(self._width)
-        self._width = len(line)
+        self._show(f"[{self._done}/{self._total}] {describe(record.spec)}")
+
+    def _show(self, line: str) -> None:
+        line, self._width = line.ljust(self._width), len(line)
         print(f"\r{line}", end="\n" * (self._done == self._total), file=sys.stderr, flush=True)
 
 

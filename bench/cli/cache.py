@@ -8,8 +8,10 @@ from typing import get_args
 from bench.cli import console
 from bench.core.errors import InputError
 from bench.core.storage import kernel_folder
+from bench.data import provenance
 from bench.data.dataset import Folders
-from bench.data.provenance import origin_notes
+from bench.data.files.parts import part_files
+from bench.data.parsed import content_hash
 from bench.runs import pruning
 
 _SECONDS = {"m": 60.0, "h": 3600.0, "d": 86400.0, "w": 7 * 86400.0}
@@ -50,15 +52,19 @@ def main(argv: list[str]) -> int:
 
 
 def _purge(cache: Path, kernels: Path, source: Path, dry_run: bool) -> bool:
-    """Whether all of it went. The file itself may be gone or rewritten by now."""
-    held = pruning.entries(cache, kernels)
-    if not origin_notes(cache, source) and not source.expanduser().exists():
+    """Whether all of it went. A file that is gone may be this one, so its entries go too."""
+    held, source = pruning.entries(cache, kernels, unfinished=True), source.expanduser()
+    parts = part_files(source, "--purge") if source.exists() else []
+    own = provenance.origins_of(cache, source, None)
+    own += [one for part in parts for one in provenance.origins_of(cache, part, content_hash(part))]
+    if not (own or parts):
         raise InputError(
             f"{source} does not exist, and nothing in {cache} was made from that path."
         )
-    chosen = pruning.made_from(held, cache, source)
+    every = provenance.origins(cache)
+    chosen = pruning.made_from(held, [*own, *filter(provenance.is_lost, every)])
     complete = _prune([*chosen, *(entry for entry in held if entry.kind == "leftovers")], dry_run)
-    known = set(pruning.made_from(held, cache))
+    known = set(pruning.made_from(held, every))
     if others := [e for e in held if e.kind in ("models", "data") and e not in known]:
         console.say(
             f"{len(others)} entries name no data file: they come from generated data, or from "

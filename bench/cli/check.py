@@ -70,7 +70,12 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="DIR", help="a sweep's folder")
     add("filters", nargs="*", metavar="key=value", help="limit --require, as in method=ubpr")
     add("--baseline", type=Path, metavar="FILE", help="the baseline, as JSON")
-    add("--require", action="append", metavar="BOUND", help="such as 'ndcg@10>=0.04'; repeatable")
+    add(
+        "--require",
+        action="append",
+        metavar="BOUND",
+        help="'ndcg@10>=0.04', or forgets; repeatable",
+    )
     add("--update", action="store_true", help="write the baseline from DIR")
     add(
         "--times",

@@ -1,7 +1,6 @@
 """`fit`: train a recommender on a log, so that later deletions can be checked."""
 
 import warnings
-from pathlib import Path
 
 from bench.cli import console
 from bench.cli.keys import key_parser, plain_warnings, plugins_and_device
@@ -11,7 +10,8 @@ from bench.data.dataset import CHECK
 from bench.plugins.naming import registry_of
 from bench.runs.config import FIT_DEFAULTS, Choices
 from bench.serving.fitting import fit
-from bench.serving.saved import require_replaceable, require_savable
+from bench.serving.model_file import ModelFile
+from bench.serving.saved import require_savable
 
 _KEYS = f"""keys:
   method={FIT_DEFAULTS["method"]:<9} the method that will serve deletions
@@ -23,26 +23,34 @@ _KEYS = f"""keys:
 
 
 def main(argv: list[str]) -> int:
-    parser = key_parser("fit", "Train a recommender on a log, and save it.", _KEYS)
+    parser = key_parser(
+        "fit",
+        "Train a recommender on a log, less what MODEL's ledger has deleted, and save it.",
+        _KEYS,
+    )
     parser.add_argument("log", metavar="LOG", help="a file of interactions, or a data set's name")
     parser.add_argument("model", metavar="MODEL", help="the file to write")
+    parser.add_argument("--ledger", metavar="FILE", help="also leave out what this one has deleted")
     parser.add_argument("keys", nargs="*", metavar="key=value")
     arguments = parser.parse_intermixed_args(argv)
     keys = FIT_DEFAULTS | parse_keys(arguments.keys)
     if "data" in keys:
         raise unknown("option", "data", ["data_dir"])
-    shared, path = plugins_and_device(keys), Path(arguments.model).expanduser()
-    require_replaceable(path)
-    with plain_warnings():
+    shared, file = plugins_and_device(keys), ModelFile(arguments.model)
+    require_savable(registry_of(shared["plugins"]).load("method", str(keys["method"])))
+    file.require_replaceable()
+    ledgers = [given for given in (arguments.ledger, keys.pop("ledger", None)) if given]
+    with plain_warnings(), file.held():
         warnings.filterwarnings("ignore", CHECK)  # They are among the notes below.
-        require_savable(registry_of(shared["plugins"]).load("method", str(keys["method"])))
-        recommender = fit(arguments.log, **shared, **keys)
-    for note in recommender.log.notes:
-        console.say(note)
-    recommender.save(path)
+        file.require_whole_ledger()
+        ledgers += [file.ledger.path] * file.ledger.path.exists()
+        recommender = fit(arguments.log, ledger=ledgers, **shared, **keys)
+        for note in recommender.log.notes:
+            console.say(note)
+        file.write(recommender.contents, recommender.history)
     method = recommender.method
     console.say(
-        f"Saved {method.title()} ({method.exactness}) on {method.model.title()} to {path}, "
-        f"with the digest {recommender.digest}."
+        f"Saved {method.title()} ({method.exactness}) on {method.model.title()} to "
+        f"{arguments.model}, with the digest {recommender.digest}."
     )
     return 0

@@ -15,13 +15,14 @@ COMMANDS = {
     "fit": "train a recommender on a log, and save it",
     "forget": "delete users, items and pairs from a saved recommender, with a receipt",
     "verify": "check a saved recommender against a fresh fit on the scrubbed log",
+    "receipt": "a statement on one deletion request, for a privacy officer",
     "report": "rebuild the report from one or more sweeps' records",
     "table": "a paper's table of any measures, from sweeps' records",
     "plot": "any measure against a key, an option or another measure",
     "check": "compare a sweep with a baseline or with bounds, for CI",
     "reproduce": "run a paper's study, or the leaderboard",
     "tune": "choose a method's options on validation data",
-    "new": "start a method, a model or a measure of your own",
+    "new": "start a method, a model, an attack or a measure of your own",
     "cache": "show or prune the model cache",
 }
 

@@ -1,4 +1,4 @@
-"""`python -m bench new method|model|measure NAME`."""
+"""`python -m bench new method|model|attack|measure NAME`."""
 
 import argparse
 import importlib.util
@@ -17,6 +17,7 @@ from bench.plugins.registry import Registry
 _SWEEPS = {
     "method": "method={name},ubpr",
     "model": "model={name},bpr method=retrain",
+    "attack": "method=ubpr,local_newton",
     "measure": "method=ubpr,local_newton",
 }
 
@@ -32,8 +33,8 @@ def main(argv: list[str]) -> int:
     kind, name = args.kind, args.name.lower().replace("-", "_")
     code, test = Path(f"{name}.py"), Path(f"test_{name}.py")
     problem = _name_problem(name, [code, test])
-    if problem := problem or (_column_problem(name) if kind == "measure" else None):
-        raise InputError(f"Cannot start a {kind} called {name!r}: {problem}. Nothing was written.")
+    if problem := problem or _column_problem({"measure": name, "attack": f"{name}_auc"}.get(kind)):
+        raise InputError(f"Cannot start the {kind} {name!r}: {problem}. Nothing was written.")
     title = "".join(word.capitalize() for word in name.split("_")) + kind.capitalize()
     for template, path in ((kind, code), (f"test_{kind}", test)):
         text = (files("bench.cli") / "templates" / f"{template}.py.jinja").read_text("utf-8")
@@ -63,11 +64,13 @@ def _name_problem(name: str, paths: list[Path]) -> str | None:
     return None
 
 
-def _column_problem(name: str) -> str | None:
-    """The new measure's column has the plugin's name."""
+def _column_problem(name: str | None) -> str | None:
+    """For the name of the new plugin's column, if it has one."""
     from bench.measures.catalogue import FAMILIES
     from bench.measures.family import Measure
 
+    if name is None:
+        return None
     if any(name == measure.name for family in FAMILIES for measure in family.measures):
         return "a built-in measure has that name"
     return Measure(name, name, "forgetting", "higher", "").problem()

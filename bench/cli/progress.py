@@ -45,6 +45,15 @@ class SweepProgress(Observer):
         self._bar.reset(self._task, total=missing)
         self._bar.start()
 
+    def auditing(self, stage: str, done: int, jobs: int) -> None:
+        if done < jobs:
+            self._bar.update(self._task, completed=done, total=jobs, description=stage)
+        else:
+            self._bar.update(self._task, completed=self._done, total=self._total, description="")
+        # A log gets a line for each quarter.
+        if self._bar.disable and 4 * done // jobs > 4 * (done - 1) // jobs and done:
+            console.warn(f"({done}/{jobs}) {stage}")
+
     def began(self, run: Record) -> None:
         self._bar.update(self._task, description=describe(run.spec))
 

@@ -5,7 +5,7 @@ import importlib
 import shlex
 from pathlib import Path
 
-from bench.api.results import plot, table
+from bench.api.results import table
 from bench.cli import console
 from bench.cli.composing import Sweep, compose_sweep
 from bench.cli.sweep import exit_status, launch
@@ -46,9 +46,8 @@ def main(argv: list[str]) -> int:
         if settings.report:
             page = write_report(stored[part], store.out, preset.curves, style)
             console.say(f"Report on {part}: {page}")
-            if calls := preset.main.get(part):
-                table(store.out, style=style, **calls["table"]).save(store.out / "tables" / "main")
-                plot(store.out, style=style, **calls["plot"]).save(store.out / "figures" / "main")
+            if keywords := preset.main.get(part):
+                table(store.out, style=style, **keywords).save(store.out / "tables" / "main")
     summary = study.summarise(results_of(stored), preset.published)
     console.say(f"Summary: {write_summary(preset, summary, stored, out)}")
     return max(map(exit_status, stored.values()))

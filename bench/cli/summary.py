@@ -13,7 +13,14 @@ from bench.report.markup import one_line
 from bench.report.merging import distinct
 from bench.report.numbers import shown
 from bench.report.problems import problems, tally
-from bench.report.verdicts import barred, in_audit_order, quality_measure, verdict
+from bench.report.verdicts import (
+    barred,
+    in_audit_order,
+    quality_measure,
+    verdict,
+    why_unranked,
+    word,
+)
 from bench.runs.staleness import version_notes
 from bench.runs.store import Stored
 
@@ -24,8 +31,8 @@ _COLUMNS = {
     "unlearn_seconds": "Unlearn\n(s)",
     "speedup": "Speed-up",
 }
-#: With the per-example audit, its AUC takes the place of the neighbour gap.
-_AUDITED = {"lira_auc": "Audit\nAUC"} | {k: v for k, v in _COLUMNS.items() if "neighbour" not in k}
+#: With the audit, its AUC takes the place of the neighbour gap.
+_AUDITED = {"audit_auc": "Audit\nAUC"} | {k: v for k, v in _COLUMNS.items() if "neighbour" not in k}
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
@@ -62,8 +69,11 @@ def _print_group(scene: Scene, group: Group) -> None:
     over = "one seed" if seeds == 1 else f"means over {seeds} seeds, median times"
     print_wrapped(f"{scene.title}, {group.ratio} ({over})")
     quality = quality_measure(group)
-    audited = any(series.values("lira_auc") for series in group.series)
+    audited = any(word(series) for series in group.series)
     columns = {quality: MEASURES[quality].label, **(_AUDITED if audited else _COLUMNS)}
+    if audited and any(map(caveats.about_reset, group.series)):
+        # Every edit zeroes a forgotten user's row, which makes these two 1 whatever else it does.
+        del columns["influence_removed"], columns["twin_gap_closed"]
     table = ruled_table()
     table.add_column("Method", overflow="fold")
     for heading in columns.values():
@@ -73,7 +83,7 @@ def _print_group(scene: Scene, group: Group) -> None:
         doubts = [*caveats.about_times(series, usual), *caveats.about_sampling(series)]
         doubts += [note for name in columns for note in caveats.about_coverage(series, name)]
         if barred(series):
-            doubts.append("Not shown to forget, so not ranked.")
+            doubts.append(f"Not ranked, as {why_unranked(series)}.")
         if len(series.runs) < seeds:
             doubts.append(f"Only {len(series.runs)} of the seeds.")
         marks = f" ({letters})" if (letters := notes.marks(doubts)) else ""
@@ -84,6 +94,10 @@ def _print_group(scene: Scene, group: Group) -> None:
         print_wrapped(note)
     say("")
     judged = [series for series in in_audit_order(group) if not series.role.baseline]
+    if not audited:
+        say("These runs were not audited, so there is no verdict. audit=lira gives one.\n")
+        return
+    judged = judged or [series for series in group.series if series.role.acts]
     for series in judged:
         print_wrapped(f"{series.label}: {verdict(group, series)}")
     if judged:

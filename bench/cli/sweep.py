@@ -16,9 +16,9 @@ from bench.cli.progress import SweepProgress
 from bench.core.errors import InputError
 from bench.plugins.registry import Registry
 from bench.report.style_file import Style, read_style
-from bench.runs.audit_jobs import audit_work
 from bench.runs.config import Settings, flattened, settings_of
 from bench.runs.plan import NOT_RUN, plan_sweep
+from bench.runs.pool_jobs import announcement, audited
 from bench.runs.scenario import Workbench
 from bench.runs.spec import describe
 from bench.runs.store import Store, Stored
@@ -132,8 +132,8 @@ def _list_runs(sweep: Sweep) -> None:
     waiting = plan.runs
     if settings.out:
         waiting = missing_runs(plan, Store(Path(settings.out).expanduser()), progress)
-    if audit := audit_work(waiting, workbench):
-        progress.note(str(audit))
+    if needed := announcement(audited(waiting, workbench), workbench):
+        progress.note(needed)
     missing = {run.id for run in waiting}
     options = [flattened(run.spec.options) for run in plan.runs]
     first: dict[str, object] = {}

@@ -132,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     usual = Protocol()
     add("overrides", nargs="*", metavar="key=value", help="as in a sweep; fixes an option")
     add("--protocol", action="store_true", help="refuse any flag that changes the goal or budget")
-    add("--short", action="store_true", help="for slow models: one seed, and smaller audits")
+    add("--short", action="store_true", help="for slow models: one seed")
     add("--trials", type=int, help=f"the budget (default: {usual.trials})")
     add("--seeds", type=int, help=f"how many, from {FIRST_SEED} (default: {usual.seeds})")
     add("--minimise", type=_names, help=f"the mean of these (default: {usual.minimise[0]})")

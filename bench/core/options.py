@@ -8,8 +8,9 @@ import numbers
 import operator
 import os
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from bench.core.errors import InputError, unknown
@@ -121,10 +122,13 @@ def canonical(name: str) -> str:
     return name.strip().lower().replace("-", "_")
 
 
+_hints: Callable[..., dict[str, Any]] = cache(get_type_hints)
+
+
 def build(kind: type[T], values: Mapping[str, Any], section: str = "") -> T:
     """The options dataclass `kind` from a user's values; errors name `section.option`."""
     fields = {canonical(field.name): field for field in fields_of(kind)}
-    hints = get_type_hints(kind)
+    hints = _hints(kind)
     prefix = f"{section}." if section else ""
     chosen = {}
     for name, value in values.items():

@@ -22,6 +22,7 @@ from bench.core.errors import InputError
 from bench.core.hashing import digest
 
 ARRAYS_FORMAT = 1
+PRIVATE = stat.S_IRUSR | stat.S_IWUSR
 _PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
 #: Seconds without a write after which a partial file is taken to be abandoned.
 _ABANDONED = 3600
@@ -45,7 +46,7 @@ def kernel_folder() -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which becomes `path` in one step if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{digest(path.name)[:16]}{uuid.uuid4().hex[-16:]}.partial")
     try:
         yield partial
         with partial.open("r+b") as written:
@@ -59,11 +60,16 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def leftovers(folder: Path) -> Iterator[Path]:
-    """What `replacing` left in this folder when its process was killed."""
+def partials_of(path: Path) -> Iterator[Path]:
+    """What `replacing` is writing for this path, or left when its process was killed."""
+    return path.parent.glob(f".{digest(path.name)[:16]}*.partial")
+
+
+def leftovers(folder: Path, age: float = _ABANDONED) -> Iterator[Path]:
+    """What `replacing` left in this folder, and has not written to for `age` seconds."""
     for path in folder.glob(".*.partial"):
         with suppress(FileNotFoundError):
-            if _PARTIAL.fullmatch(path.name) and path.stat().st_mtime < time.time() - _ABANDONED:
+            if _PARTIAL.fullmatch(path.name) and path.stat().st_mtime < time.time() - age:
                 yield path
 
 
@@ -109,27 +115,50 @@ def check_format(path: Path, found: Any, newest: int) -> None:
         )
 
 
-def save_arrays(path: Path, arrays: Mapping[str, Array], about: Mapping[str, Any]) -> None:
-    """Write arrays and a JSON description as one safetensors file with a checksum."""
+def save_arrays(
+    path: Path, arrays: Mapping[str, Array], about: Mapping[str, Any], *, private: bool = False
+) -> None:
+    """Write arrays and a JSON description as one safetensors file with a checksum.
+
+    Only its owner can read a `private` file. Any other keeps the permissions that it had.
+    """
     tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     text = json.dumps(dict(about))
     header = {"format": str(ARRAYS_FORMAT), "about": text, "digest": _checksum(tensors, text)}
     with replacing(path) as partial:
-        partial.touch()
-        with suppress(OSError):  # A private file stays private.
-            partial.chmod(path.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
+        partial.touch(PRIVATE if private else 0o666)
+        if not private:
+            copy_permissions(path, partial)
         partial.write_bytes(save(tensors, header))
+
+
+def copy_permissions(source: Path, target: Path) -> None:
+    """Give `target` the group and the mode of `source`, if that exists. Its owner keeps access."""
+    with suppress(OSError):
+        found = source.stat()
+        # If the group cannot be set, the mode would open the file to another one.
+        if found.st_mode & stat.S_IRWXG and found.st_gid != target.stat().st_gid:
+            os.chown(target, -1, found.st_gid)
+        target.chmod(stat.S_IMODE(found.st_mode) | PRIVATE)
+
+
+@contextmanager
+def privately(wanted: bool = True) -> Iterator[None]:
+    """If `wanted`, only their owner can read the files that the block creates."""
+    with ExitStack() as restored:
+        if wanted:
+            restored.callback(os.umask, os.umask(0o077))
+        yield
 
 
 def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
     """Read what `save_arrays` wrote, or raise `DamagedFile`."""
+    require_readable(path)
     try:
         with safe_open(path, "np") as stored:
             header = stored.metadata() or {}
             version = int(header["format"])
             arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist.") from None
     except (SafetensorError, KeyError, TypeError, ValueError, OSError) as error:
         raise DamagedFile(f"{path} is damaged, or was not saved by bench: {error}") from error
     check_format(path, version, ARRAYS_FORMAT)
@@ -138,13 +167,23 @@ def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
     return arrays, json.loads(header["about"])
 
 
-def holds_arrays(path: Path) -> bool:
-    """Whether `save_arrays` wrote this file, by its header alone."""
+def require_readable(path: Path) -> None:
+    try:
+        path.open("rb").close()
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def description_of(path: Path) -> dict[str, Any] | None:
+    """The JSON description from a file's header alone. None unless `save_arrays` wrote it."""
+    require_readable(path)
     try:
         with safe_open(path, "np") as stored:
-            return "about" in (stored.metadata() or {})
-    except (SafetensorError, OSError):
-        return False
+            return dict(json.loads((stored.metadata() or {})["about"]))
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError):
+        return None
 
 
 def _checksum(arrays: Mapping[str, Array], text: str) -> str:

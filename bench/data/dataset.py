@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Folders:
 
     data: Path
     cache: Path
+    #: False where no parsed file may be kept, as it would outlast a deletion.
+    keeps_parsed: bool = True
 
     @classmethod
     def choose(cls, data: str | Path | None = None, cache: str | Path | None = None) -> "Folders":
@@ -32,10 +34,6 @@ class Folders:
         data = data or os.environ.get("BENCH_DATA_DIR") or user_cache() / "data"
         cache = cache or os.environ.get("BENCH_CACHE_DIR") or user_cache() / "cache"
         return cls(Path(data).expanduser().absolute(), Path(cache).expanduser().absolute())
-
-
-#: How a note starts that doubts how the data was read.
-CHECK = "Check: "
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +52,8 @@ class Data:
     #: The position and the name ("" without a header) of the columns `user` and `item`, if the
     #: data was a table. Lists of deletions are read by the same names.
     columns: dict[str, tuple[int, str]] = field(default_factory=dict)
+    #: The names of that table's other columns.
+    other_columns: tuple[str, ...] = ()
     #: The ids that a filter left without pairs, as in `dropped["the k-core"]["user"]`.
     dropped: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     #: The `file` options that the Python API read it with, as JSON values and without any path.
@@ -108,6 +108,9 @@ def dropped_ids(before: Interactions, after: Interactions) -> dict[str, list[str
 
 class Dataset(Plugin[OptionsT], ABC):
     """Knows where a data set lives and how it is read."""
+
+    #: Set where the data is published, so that a sweep's records may name its users.
+    public: ClassVar[bool] = False
 
     @abstractmethod
     def load(self, folders: Folders) -> Data:

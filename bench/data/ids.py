@@ -1,5 +1,7 @@
 """Raw ids, which are the user's text, and the row numbers that stand for them."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from hashlib import blake2b
@@ -61,6 +63,20 @@ class Ids:
             raise InputError(f"The data has no {what} {str(wanted[int(rows.argmin())])!r}.")
         return rows
 
+    def lookalikes(self, name: str) -> list[str]:
+        """The other ids that differ from this one only as `folded` says."""
+        plain = folded(name)
+        found = [*[plain] * (plain in self), *self._unusual.get(plain, ())]
+        return [other for other in found if other != name]
+
+    @cached_property
+    def _unusual(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self.names:
+            if (plain := folded(name)) != name:
+                found[plain].append(name)
+        return found
+
     @cached_property
     def keys(self) -> Array:
         """`hashing.key` of each raw id, at a third of its cost."""
@@ -75,6 +91,14 @@ class Ids:
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
+
+
+def folded(name: str) -> str:
+    """An id without what exports often change: case, width, spaces and a trailing `.0`."""
+    plain = name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold()
+    plain = "".join(plain.split())
+    whole, point, rest = plain.rpartition(".")
+    return whole if point and rest and not rest.strip("0") else plain
 
 
 def _sort_key(name: str) -> tuple[int, int, str, str]:

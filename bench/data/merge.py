@@ -29,6 +29,7 @@ class Rows:
     skipped: int = 0
     #: The position and the name of the columns `user` and `item`, if the source was a table.
     columns: dict[str, tuple[int, str]] = field(default_factory=dict)
+    other_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Filters:
     #: The fewest pairs that a user, and an item, must have.
     user_core: int = 0
     item_core: int = 0
+
+    @property
+    def has_core(self) -> bool:
+        return max(self.user_core, self.item_core) > 1
 
 
 NO_FILTERS = Filters()
@@ -70,7 +75,7 @@ def assemble(
     """
     counts = Counter({name: 0 for name in COUNTS if ordered or name != "repeats"})
     notes = [*train.notes, *(test.notes if test else ())]
-    columns = train.columns
+    columns, others = train.columns, train.other_columns
     if test is not None:
         _require_shared_ids(train, test, ordered)
         train, test = _on_shared_ids(train, test)
@@ -115,7 +120,7 @@ def assemble(
         f"{len(pairs):,} interactions{tested}, {pairs.n_users:,} users, {pairs.n_items:,} items."
     )
     data = Data(pairs, given, notes=tuple(notes), columns=columns, dropped=dropped, ordered=ordered)
-    return Assembled(data, dict(counts))
+    return Assembled(replace(data, other_columns=others), dict(counts))
 
 
 def merged(rows: Rows) -> Interactions:
@@ -177,7 +182,7 @@ def _liked(pairs: Interactions, filters: Filters, counts: Counter[str]) -> Inter
 
 def _core(pairs: Interactions, filters: Filters) -> Interactions:
     """Peel outside in. A round touches only the pairs it removes, so long chains stay cheap."""
-    if max(filters.user_core, filters.item_core) < 2:
+    if not filters.has_core:
         return pairs
     alive = np.ones(len(pairs), bool)
     of_user, of_item = pairs.user_degrees, pairs.item_degrees

@@ -19,25 +19,31 @@ import numpy as np
 
 from bench.core import hashing, storage
 from bench.core.errors import InputError
-from bench.data.dataset import Data
+from bench.data.dataset import Data, Folders
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
-from bench.data.provenance import note_origin
+from bench.data.provenance import note_content, note_origin
 
 FORMAT = 2
 _SLICE = 16 << 20
 
 
-def cached(folder: Path, files: Sequence[Path], options: Any, parse: Callable[[], Data]) -> Data:
+def cached(
+    folders: Folders, files: Sequence[Path], options: Any, parse: Callable[[], Data]
+) -> Data:
     """`parse()`, which depends on `files` and the JSON value `options`, or its stored result."""
+    if not folders.keeps_parsed:
+        return replace(parse(), sources=tuple(files))
     # Named by where it comes from, so that an edited file replaces its entry.
     name = hashing.digest([str(file.absolute()) for file in files], options)
-    entry = folder / "data" / f"{name}.safetensors"
-    note_origin(folder, entry, files)
-    stamps = _stamps(files)
+    entry = folders.cache / "data" / f"{name}.safetensors"
+    stamps, contents = _stamps(files), [content_hash(file) for file in files]
+    note_origin(folders.cache, entry, files)
+    for file, content in zip(files, contents, strict=True):
+        note_content(folders.cache, file, content)
     source = Path(parse.__code__.co_filename)
     caller = source.read_bytes() if source.is_file() else b""
-    key = hashing.digest(FORMAT, _reader(), caller, options, [content_hash(f) for f in files])
+    key = hashing.digest(FORMAT, _reader(), caller, options, contents)
     with suppress(InputError, KeyError):
         arrays, about = storage.load_arrays(entry)
         if about["key"] == key:
@@ -92,8 +98,14 @@ def _store(entry: Path, key: str, data: Data) -> None:
         "sizes": np.array([len(rows) for rows in data.categories.values()], np.int64),
     }
     present = {name: array for name, array in arrays.items() if array is not None}
-    about = {"key": key, "label": data.label, "notes": data.notes, "columns": data.columns}
-    storage.save_arrays(entry, present, {**about, "ordered": data.ordered})
+    about: dict[str, Any] = {
+        "key": key,
+        "label": data.label,
+        "notes": data.notes,
+        "columns": data.columns,
+    }
+    about |= {"ordered": data.ordered, "other_columns": data.other_columns}
+    storage.save_arrays(entry, present, about, private=True)
 
 
 def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
@@ -107,6 +119,7 @@ def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
         about["label"],
         tuple(about["notes"]),
         columns={role: (at, name) for role, (at, name) in about["columns"].items()},
+        other_columns=tuple(about["other_columns"]),
         dropped=dropped,
         ordered=about["ordered"],
     )

@@ -5,7 +5,7 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
-from bench.measures.family import Best as Best
+from bench.measures.audit import built_in_attacks, family_of
 from bench.measures.family import Measure as Measure
 from bench.measures.family import MeasureFamily
 from bench.measures.utility import KS as KS
@@ -23,6 +23,7 @@ def _families() -> list[type[MeasureFamily[Any]]]:
         if isinstance(value, type) and issubclass(value, MeasureFamily)
         if value.__module__ == module.__name__ and value.name
     ]
+    found += map(family_of, built_in_attacks())
     return sorted(found, key=lambda family: family.position)
 
 

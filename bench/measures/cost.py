@@ -66,6 +66,9 @@ class Cost(MeasureFamily[NoOptions]):
         found.set("retrain_seconds", seconds.retrain, _NO_FIT)
         speedup = seconds.retrain / seconds.unlearn if seconds.retrain and seconds.unlearn else None
         found.set("speedup", speedup, _NOTHING if seconds.retrain else _NO_FIT)
+        if untimed := found.details.get("audit", {}).get("untimed"):
+            for name in ("unlearn_seconds", "serve_seconds", "speedup"):
+                found.set(name, None, untimed)
         found.set("parallel_seconds", seconds.parallel, "the method has no shards")
         found.set("stored_bytes", run.unlearned.nbytes)
         found.set("peak_rss_bytes", run.peak_memory(), "this system does not tell")

@@ -2,10 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
+from bench.auditing.attack import Attack
+from bench.auditing.pool import Pool
 from bench.core.arrays import Floats
 from bench.core.plugin import OptionsT, Plugin
 from bench.data.interactions import Interactions
@@ -19,7 +21,7 @@ Topic = Literal["utility", "forgetting", "cost"]
 _OTHER_COLUMNS = (
     *("status", "reason", "n_forget", "dataset_label", "dataset", "model", "method", "split"),
     *("evaluate_on", "forget", "forget_ratio", "requests", "seed", "audit", "device", "draws"),
-    *("tuned", "stale"),
+    *("tuned", "stale", "verdict", "audit_attack"),
 )
 
 
@@ -70,16 +72,6 @@ class Timings:
     parallel: float | None
 
 
-@dataclass(frozen=True)
-class AuditScores:
-    """Centred scores of shape (models, examples), from models with distinct seeds."""
-
-    #: Of models that were fitted on all the training data and then unlearned.
-    inside: Floats
-    #: Of models that were fitted on the retained data alone.
-    outside: Floats
-
-
 class MeasuredRun(ABC):
     """What a measure may look at. Further models are trained when first asked for, and cached.
 
@@ -100,8 +92,13 @@ class MeasuredRun(ABC):
     #: since one that reads a history is given the same histories as all the others.
     original: Fitted
     unlearned: Fitted
+    #: The same as the method returned it, without any histories.
+    unlearned_state: Fitted
+    #: How many requests of the queue are served, and the mean seconds of one.
+    served: int
+    request_seconds: float
     seed: int
-    #: `basic`, `full` or `lira`.
+    #: `basic`, `lira` or `full`.
     audit: str
     options: MeasureOptions
     #: Whether records must not hold the requesters' raw ids.
@@ -120,12 +117,23 @@ class MeasuredRun(ABC):
         """The same as the twin, with other random draws."""
 
     @abstractmethod
-    def shadows(self) -> Iterator[Fitted]:
-        """`measures.shadows` fits on the retained data, each with a seed and a plan of its own."""
+    def own_fit(self) -> Fitted:
+        """What the method's `fit` gives on the retained data, with any plan that it had."""
 
     @abstractmethod
-    def audit_scores(self) -> dict[str, AuditScores]:
-        """For each kind of example in `bench.measures.lira.examples`."""
+    def served_again(self) -> Fitted:
+        """The state after the same requests, with another seed."""
+
+    @abstractmethod
+    def pool(self) -> Pool:
+        """The audit's models."""
+
+    @abstractmethod
+    def shared(self, name: str, make: Callable[[], Floats], of_method: bool) -> Floats:
+        """What `make` gives, cached for all runs on this request that have the same own fit.
+
+        Without `of_method`, it is shared whatever their method.
+        """
 
     @abstractmethod
     def timings(self) -> Timings:
@@ -144,6 +152,8 @@ class MeasureFamily(Plugin[OptionsT], ABC):
     along_queue: ClassVar[tuple[str, ...]] = ()
     #: Built-in families are computed, and their columns listed, in this order.
     position: ClassVar[int] = 0
+    #: The attack whose columns it holds, if any.
+    attack: ClassVar[type[Attack[Any]] | None] = None
 
     @abstractmethod
     def measure(self, run: MeasuredRun, found: Findings) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from bench.auditing.verdict import FEWEST_SEEDS, MOST_SEEDS
 from bench.core.errors import NumericalError
 from bench.core.options import option
 
@@ -16,11 +17,13 @@ class MeasureOptions:
     max_scores: int = option(
         500_000_000, "full ranking samples users beyond so many user-item scores", at_least=1
     )
-    shadows: int = option(4, "shadow models of the membership attack", at_least=1)
     tsne_user: str | None = option(None, "the user in the t-SNE figure; else who lost most pairs")
-    models: int = option(16, "models on each side of the per-example audit", at_least=4)
+    models: int = option(
+        FEWEST_SEEDS, "the audit's seeds; each gives two models", at_least=4, at_most=MOST_SEEDS
+    )
+    margin: float = option(0.55, "the AUC that no attack may exceed", above=0.5, below=1)
     noise_ratio: bool = option(True, "fit one more model, for neighbour_noise_ratio")
-    name_users: bool = option(False, "with forget=listed, store the requesters' raw ids")
+    name_users: bool = option(False, "store the requesters' raw ids, also from your own data")
     mask_seen: bool | None = option(
         None, "leave a user's own items out of rankings; null asks the data"
     )
@@ -31,6 +34,8 @@ class MeasureOptions:
 class Findings:
     values: dict[str, float] = field(default_factory=dict)
     empty: dict[str, str] = field(default_factory=dict)
+    #: The columns that hold words: `verdict` and `audit_attack`.
+    texts: dict[str, str] = field(default_factory=dict)
     #: What figures and tables need beyond one number per measure, as JSON values.
     details: dict[str, Any] = field(default_factory=dict)
     #: The 95% intervals that a single run can give.
@@ -48,6 +53,7 @@ class Findings:
         """Record a value with any interval, or if there is no value, the reason."""
         if value is None:
             self.empty[name] = otherwise
+            self.values.pop(name, None)
             return
         if not math.isfinite(value):
             raise NumericalError(f"{name} is {value}: the model's scores are not all finite.")

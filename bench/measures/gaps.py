@@ -12,7 +12,6 @@ from bench.data.interactions import Interactions
 from bench.data.request import Request, Selection
 from bench.measures.family import Measure, MeasuredRun, MeasureFamily
 from bench.measures.findings import Findings
-from bench.measures.roc import FEWEST_UNITS, variance_over_units
 from bench.models.fitted import Fitted
 
 NAMES = ("influence_removed", "twin_gap_closed", "neighbour_gap_closed")
@@ -20,6 +19,8 @@ NAMES = ("influence_removed", "twin_gap_closed", "neighbour_gap_closed")
 SAMPLE = 20_000
 #: Scores that differ by less than this share of their size differ by rounding.
 _ROUNDING = 1e-6
+#: With fewer units than this, an interval is over pairs.
+_FEWEST_UNITS = 10
 NO_NEIGHBOURS = "no retained pair shares a user or an item with the forgotten ones"
 
 
@@ -131,13 +132,19 @@ def influence_removed(
     return None if abs(effect.mean()) <= 2 * error else float(1 - left.mean() / effect.mean())
 
 
+def variance_over_units(values: Floats, units: Ints) -> float:
+    """Of the mean of `values`, if their units, numbered from 0, were drawn again."""
+    sums = np.bincount(units, values - values.mean())
+    return float(np.square(sums).sum() / len(values) ** 2 * len(sums) / max(len(sums) - 1, 1))
+
+
 def influence_half_width(
     original: Floats, twin: Floats, unlearned: Floats, signed: bool, units: Ints
 ) -> float:
     """Of a 95% interval of `influence_removed`: over units, or over pairs if units are few."""
     turn = np.sign(original - twin) if signed else 1.0
     effect, left = turn * (original - twin), turn * (unlearned - twin)
-    units = units if units.max() + 1 >= FEWEST_UNITS else np.arange(len(effect))
+    units = units if units.max() + 1 >= _FEWEST_UNITS else np.arange(len(effect))
     # The delta method for a ratio of means.
     residuals = (left - left.mean() / effect.mean() * effect) / effect.mean()
     return student(int(units.max())) * float(np.sqrt(variance_over_units(residuals, units)))
@@ -193,7 +200,3 @@ class Gaps:
         found.set("twin_gap_closed", gap_closed(o, t, m), agree)
         o, t, m = (centred(state, self.neighbours) for state in (original, twin, unlearned))
         found.set("neighbour_gap_closed", gap_closed(o, t, m), agree if len(o) else NO_NEIGHBOURS)
-        if (moved := gap_closed(t, o, m)) is not None:
-            # ‖m − o‖ / ‖t − o‖ tells a method that leaves the neighbours alone from one whose
-            # gains and losses on them cancel.
-            found.details["neighbours_moved"] = 1 - moved

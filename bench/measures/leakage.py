@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from bench.auditing.roc import Roc
 from bench.core.arrays import Floats, Mask
 from bench.core.options import NoOptions
 from bench.data.request import Request
 from bench.measures.family import Measure, MeasuredRun, MeasureFamily
 from bench.measures.findings import Findings
 from bench.measures.gaps import centred
-from bench.measures.roc import Roc
 from bench.models.fitted import Fitted
 
 

@@ -8,7 +8,7 @@ from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.measures.family import Measure, MeasuredRun, MeasureFamily
 from bench.measures.findings import Findings, MeasureOptions
-from bench.measures.ranks import affordable, distinct_negatives, ideal_gains, rank
+from bench.measures.ranks import Ranks, affordable, distinct_negatives, ideal_gains, rank
 from bench.models.fitted import Fitted
 
 KS = (1, 5, 10, 20, 25, 30, 40, 50, 60, 80, 100)
@@ -66,6 +66,11 @@ def _forgotten(request: Request, test: Interactions) -> Mask:
     return np.isin(test.users, request.emptied_users) | np.isin(test.items, request.emptied_items)
 
 
+def _ndcg(ranks: Ranks, k: int) -> Floats:
+    ndcg: Floats = ranks.by_user(ranks.gain(k)) / ideal_gains(k)[np.minimum(ranks.sizes, k)]
+    return ndcg
+
+
 class Utility:
     """The candidates, masks and negatives of one request: the same for every method.
 
@@ -83,6 +88,7 @@ class Utility:
         options: MeasureOptions,
         seen: Interactions | None = None,
         masked: Interactions | None = None,
+        sampled: bool = True,
     ) -> None:
         train = self._train = request.train
         seen = train if seen is None else seen
@@ -107,7 +113,7 @@ class Utility:
         self._short = int((free < SAMPLED_NEGATIVES).sum())
         self._negatives = (
             None
-            if self._short
+            if self._short or not sampled
             else distinct_negatives(self._users, seen, test, SAMPLED_NEGATIVES, seed)
         )
 
@@ -118,7 +124,7 @@ class Utility:
         full, sampled = rank(fitted, self._ranked, self._masked, self._negatives)
         sizes = full.sizes
         for k in KS:
-            ndcg = full.by_user(full.gain(k)) / ideal_gains(k)[np.minimum(sizes, k)]
+            ndcg = _ndcg(full, k)
             found.set(f"ndcg@{k}", ndcg.mean())
             found.set(f"hr@{k}", full.any_within(k).mean())
             found.set(f"recall@{k}", (full.by_user(full.within(k)) / sizes).mean())
@@ -132,6 +138,12 @@ class Utility:
                     None if self._short else (sampled.by_user(values) / sizes).mean(),
                     f"{self._short} users have fewer than {SAMPLED_NEGATIVES} items left to sample",
                 )
+
+    def ndcg_by_user(self, fitted: Fitted) -> Floats:
+        """Each test user's NDCG@10."""
+        if not len(self._users):
+            return np.empty(0)
+        return _ndcg(rank(fitted, self._ranked, self._masked)[0], 10)
 
     def _activity_gap(self, ndcg: Floats) -> float | None:
         if len(ndcg) < 2:

@@ -16,8 +16,10 @@ from bench.core.plugin import OptionsT, Plugin
 from bench.data.histories import HistoryKind
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
+from bench.data.request import Request
 from bench.models.fitted import Factors, Fitted
 from bench.models.objective import Objective
+from bench.models.patched import Patched
 from bench.models.steps import TrainingSteps
 
 #: With `ids`, a draw is a hash of the seed and of the raw ids that it is for, so a deletion leaves
@@ -216,7 +218,7 @@ class IterativeModel(Model[OptionsT]):
         raise Unsupported(f"{self.name} gives no gradients")
 
     def fit(self, train: Interactions) -> Fitted:
-        return self.train(train, Schedule.whole(self.epochs))
+        return self.without_idle(self.train(train, Schedule.whole(self.epochs)), train)
 
     def memory(self, train: Interactions) -> int:
         return 4 * self.dim * (train.n_users + train.n_items)
@@ -257,8 +259,21 @@ class IterativeModel(Model[OptionsT]):
         rows = theta[: (n_users + data.n_items) * self.dim].reshape(-1, self.dim)
         return rows[:n_users], rows[n_users:]
 
-    def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
-        """The state with these users back at their initial rows."""
-        theta = self.parameters(fitted)
-        self.tables(theta, data)[0][users] = self.initial_users(self.subjects(data.user_ids, users))
-        return self.with_parameters(theta, data)
+    def without_idle(
+        self, fitted: Fitted, data: Interactions, request: Request | None = None
+    ) -> Fitted:
+        """The state with zeros in the rows that have no pairs in `data`.
+
+        An initial row would give its user away, since the items that they trained lean towards it.
+        A state that notes its changed rows needs only those that the `request` has emptied.
+        """
+        if request is not None and isinstance(fitted, Patched):
+            return fitted.with_zeros(request.emptied_users, request.emptied_items)
+        idle = (data.user_degrees == 0)[: 0 if self.history else None], data.item_degrees == 0
+        if not (idle[0].any() or idle[1].any()):
+            return fitted
+        tables = self.tables(theta := self.parameters(fitted), data)
+        if not any(table[rows].any() for table, rows in zip(tables, idle, strict=True)):
+            return fitted
+        tables[0][idle[0]] = tables[1][idle[1]] = 0
+        return self.with_parameters(theta, data).noting(**fitted.notes)

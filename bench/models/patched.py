@@ -31,6 +31,8 @@ class PatchedTable(NamedTuple):
 
     def with_rows(self, rows: Ints, values: Floats) -> "PatchedTable":
         """The table with these distinct rows replaced."""
+        if not len(rows):
+            return self
         size = len(self.base)
         most = min(_MOST_CHANGED * size, _MOST_PER_ROOT * math.sqrt(size * len(rows)))
         table = self if len(self.changed) <= most else self.of(self.whole(), self.base.dtype)
@@ -64,6 +66,16 @@ class Patched(Factors):
 
     def vectors(self) -> tuple[Floats, Floats]:
         return self._whole
+
+    def with_zeros(self, users: Ints, items: Ints) -> "Patched":
+        """The state with these rows set to zero."""
+        if not len(users) + len(items):
+            return self
+        tables = (
+            table.with_rows(rows, np.zeros((len(rows), table.base.shape[1]), table.base.dtype))
+            for table, rows in zip(self.tables, (users, items), strict=True)
+        )
+        return Patched(*tables)
 
     def user_scores(self, user: int) -> Floats:
         users, items = self.tables

@@ -30,10 +30,6 @@ class TrainingSteps(ABC):
         """The learning rates, of shape (epochs, rounds in an epoch)."""
 
     @abstractmethod
-    def initial(self, data: Interactions, side: int, rows: Ints) -> Floats:
-        """These rows of the user table (side 0) or the item table (side 1) before training."""
-
-    @abstractmethod
     def fit(self, train: Interactions, watch: Watcher) -> Fitted:
         """The model's own fit. It shows its tables before the first epoch and after each one."""
 

@@ -23,7 +23,7 @@ from bench.core.plugin import Plugin
 from bench.plugins.files import import_file
 from bench.plugins.source import disable_cache
 
-Kind = Literal["method", "model", "dataset", "split", "forget", "measure"]
+Kind = Literal["method", "model", "dataset", "split", "forget", "attack", "measure"]
 
 #: For each kind: its base class, and the package that holds the built-in ones.
 _KINDS: dict[Kind, tuple[str, str]] = {
@@ -32,6 +32,7 @@ _KINDS: dict[Kind, tuple[str, str]] = {
     "dataset": ("bench.data.dataset:Dataset", "datasets/*.py"),
     "split": ("bench.data.splits:Splitter", "data/splits.py"),
     "forget": ("bench.data.request:RequestKind", "data/requests/*.py"),
+    "attack": ("bench.auditing.attack:Attack", "auditing/attacks/*.py"),
     # The built-in families have no options of their own, so they take no name from other plugins.
     "measure": ("bench.measures.family:MeasureFamily", ""),
 }
@@ -118,6 +119,10 @@ class Registry:
     def entries(self, kind: Kind | None = None) -> list[Entry]:
         return [e for _, e in sorted(self._entries.items()) if kind in (None, e.kind)]
 
+    def added(self) -> list[Entry]:
+        """The attacks and the families of measures, whose options concern every run."""
+        return [*self.entries("attack"), *self.entries("measure")]
+
     def find(self, name: str) -> Entry | None:
         return self._entries.get(canonical(name))
 
@@ -133,12 +138,16 @@ class Registry:
 
     def families(self) -> list[type[Any]]:
         """The built-in families of measures, then the others. A broken package's is left out."""
+        from bench.measures.audit import family_of
         from bench.measures.catalogue import FAMILIES
 
-        found = list(FAMILIES)
-        for entry in self.entries("measure"):
+        attacks = [entry for entry in self.entries("attack") if entry.origin != BUILT_IN]
+        # A user's plugin of any kind may have taken the name of a built-in attack.
+        kept = {entry.name for entry in self.entries("attack") if entry.origin == BUILT_IN}
+        found = [one for one in FAMILIES if not one.attack or one.name in kept]
+        for entry in (*attacks, *self.entries("measure")):
             try:
-                family = entry.load()
+                family = family_of(entry.load()) if entry in attacks else entry.load()
                 taken = {one.name for earlier in found for one in earlier.measures}
                 if twice := [one.name for one in family.measures if one.name in taken]:
                     raise BrokenPlugin(f"{entry} declares {twice[0]!r}, which exists already.")
@@ -175,7 +184,8 @@ class Registry:
         entry = _of_class(plugin, "passed from Python")
         if entry is None or not entry.name:
             raise InputError(
-                f"{plugin.__name__} must be a method, model, measure or data set, and set `name`."
+                f"{plugin.__name__} must be a method, model, measure, attack or data set, "
+                "and set `name`."
             )
         taken = self.find(str(entry.name))
         with suppress(BrokenPlugin):
@@ -245,7 +255,7 @@ def _stand_ins(path: Path, error: BaseException) -> list[Entry]:
     for block in re.split(r"(?m)^class ", path.read_text("utf-8", "replace"))[1:]:
         if named := re.search(r"""(?m)^\s+name\b[^=\n]*=\s*["']([\w-]+)["']""", block):
             bases = block.partition("\n")[0].partition("(")[2].partition("[")[0]
-            likely: tuple[Kind, ...] = ("dataset", "model", "measure")
+            likely: tuple[Kind, ...] = ("dataset", "model", "measure", "attack")
             kind: Kind = next((one for one in likely if one.title() in bases), "method")
             entries.append(Entry(kind, named[1], "(broken)", path.name, fail))
     return entries or [Entry("method", path.stem, "(broken)", path.name, fail)]
@@ -280,7 +290,7 @@ def _named_classes(path: Path) -> Iterator[tuple[ast.ClassDef, str]]:
 
 def _installed() -> Iterator[Entry]:
     points = importlib.metadata.entry_points()
-    for kind in ("method", "model", "dataset", "measure"):
+    for kind in ("method", "model", "dataset", "attack", "measure"):
         for point in points.select(group=f"bench.{kind}s"):
             origin = f"package {point.dist.name}" if point.dist else point.value
             yield Entry(kind, point.name, "", origin, point.load)

@@ -1,5 +1,6 @@
 """Digests of source code, so that edited code never gets a stale result."""
 
+import re
 import sys
 import uuid
 from functools import cache
@@ -29,14 +30,16 @@ _MEASURING = (
     *_FITTING,
     "data/privacy.py",
     "data/request.py",
-    "measures/*.py",
-    "runs/audit.py",
+    "measures/family.py",
+    "measures/findings.py",
     "runs/measured.py",
     "runs/run.py",
     "runs/scenario.py",
     "runs/timing.py",
 )
 
+_POOL = ("auditing/control.py", "auditing/design.py", "runs/pool.py")
+_MEASURES = re.compile(rb"(?m)^\s*from bench\.((?:measures|auditing)[\w.]*) import (.+)")
 #: Taken once per class, as the code in memory stays as it was imported.
 _digests: WeakKeyDictionary[type[Any], str] = WeakKeyDictionary()
 _files: WeakKeyDictionary[type[Any], dict[str, str]] = WeakKeyDictionary()
@@ -48,13 +51,13 @@ def fitting_code(*plugins: type[Any]) -> str:
 
 
 def run_code(*plugins: type[Any]) -> str:
-    """Of the code that fits, unlearns and measures."""
-    return digest(_core(_MEASURING), [_plugin(plugin) for plugin in _hashed_apart(plugins)])
+    """Of the code that fits and unlearns. Each family of measures has a `part_code` of its own."""
+    return digest(_core(_MEASURING), [_plugin(plugin) for plugin in plugins])
 
 
 def plugin_versions(*plugins: type[Any]) -> dict[str, str]:
     """The digest of each plugin's own code by its name, and that of the harness."""
-    own = {plugin.name: _plugin(plugin) for plugin in _hashed_apart(plugins)}
+    own = {plugin.name: _plugin(plugin) for plugin in plugins}
     return {HARNESS: _core(_MEASURING)} | own
 
 
@@ -75,9 +78,35 @@ def disable_cache(plugin: type[Any]) -> None:
         _digests[plugin] = uuid.uuid4().hex
 
 
-def _hashed_apart(plugins: tuple[type[Any], ...]) -> list[type[Any]]:
-    """Without the built-in measures, whose files are among the harness's own."""
-    return [plugin for plugin in plugins if not plugin.__module__.startswith("bench.measures.")]
+def pool_code() -> str:
+    """Of the code that makes the audit's models."""
+    return _core(_POOL)
+
+
+def part_code(plugin: type[Any]) -> str:
+    """Of a family of measures or an attack: its own code, and what that uses of their packages."""
+    modules = {base.__module__ for base in plugin.__mro__}
+    inside = sorted(
+        name for name in modules if name.startswith(("bench.measures", "bench.auditing"))
+    )
+    return digest(
+        _plugin(plugin), [_core(_reached(name.removeprefix("bench."))) for name in inside]
+    )
+
+
+@cache
+def _reached(module: str) -> tuple[str, ...]:
+    """The file of this module, and those of `measures` and `auditing` that it imports in turn."""
+    files, waiting = set(), [module]
+    while waiting:
+        file = waiting.pop().replace(".", "/") + ".py"
+        if file not in files and (_BENCH / file).is_file():
+            files.add(file)
+            for home, names in _MEASURES.findall((_BENCH / file).read_bytes()):
+                waiting += [
+                    f"{home.decode()}.{n}".strip(".") for n in ("", *names.decode().split(", "))
+                ]
+    return tuple(sorted(files))
 
 
 @cache

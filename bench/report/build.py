@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bench.core import hashing
-from bench.core.storage import locked, write_text
+from bench.core.storage import locked, privately, write_text
 from bench.report.forking import results_of
 from bench.report.groups import Group, Scene, scenes_of, slug, split_by
 from bench.report.merging import distinct
@@ -54,7 +54,7 @@ def write_report(
     stored = Stored(style.apply(records), stored.damaged)
     scenes = scenes_of(stored.records, stale=stale)
     out.mkdir(parents=True, exist_ok=True)
-    with locked(out / ".report.lock"):
+    with locked(out / ".report.lock"), privately(any(one.names_users for one in records)):
         written = WrittenFiles(out)
         write_csv(out / "results.csv", results_frame(records))
         tables = {scene: scene_tables(scene) for scene in scenes}
@@ -131,14 +131,15 @@ def _code() -> str:
 
 def _drawings(scenes: Sequence[Scene], curves: Sequence[str]) -> Iterator[_Figure]:
     for scene in scenes:
+        yield _Figure(f"choice_{scene.slug}", scene.groups, _later("choice.choice", scene))
         yield _Figure(f"tradeoff_{scene.slug}", scene.groups, _later("tradeoff.tradeoff", scene))
     for name, groups in _sheets(scenes):
         for family in curves:
             for kind, difference in (("at_k", False), ("at_k_difference", True)):
                 draw = _later("curves.at_k", groups, family, difference=difference)
                 yield _Figure(f"{family}_{kind}_{name}", groups, draw)
-        yield _Figure(f"audit_roc_{name}", groups, _later("attack.roc", groups, audit=True))
-        yield _Figure(f"roc_{name}", groups, _later("attack.roc", groups))
+        for file, kind in (("audit_roc", "audit"), ("lira_roc", "lira"), ("roc", "attack")):
+            yield _Figure(f"{file}_{name}", groups, _later("roc.roc", groups, kind))
     for scene in scenes:
         yield _Figure(f"runtime_{scene.slug}", scene.groups, _later("bars.runtime", scene))
         yield _Figure(f"storage_{scene.slug}", scene.groups[-1:], _later("bars.storage", scene))

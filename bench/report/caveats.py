@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 
 from bench.report.groups import Scene, Series
-from bench.report.verdicts import ranked
+from bench.report.verdicts import barred, why_unranked
 from bench.runs.record import Record
 
 
@@ -32,8 +32,6 @@ def about_method(series: Series) -> list[str]:
     """Its exactness, its own remark, and why it is not ranked."""
     traits = series.first.traits
     notes = []
-    if series.role.competes and traits.get("exactness") == "exact":
-        notes.append("Exact.")
     if traits.get("exactness") == "exact given its plan":
         notes.append("Exact given its plan, which was made with the forgotten pairs and is kept.")
     if remark := traits.get("remark", "").strip():
@@ -42,9 +40,21 @@ def about_method(series: Series) -> list[str]:
         notes.append("No settings were tuned for this model and data set, so it has its defaults.")
     if series.role.hides:
         notes.append("A control that forgets nothing: not ranked.")
-    elif series.role.competes and not ranked(series):
-        notes.append("Not shown to forget, so not ranked: see its verdict.")
+    elif barred(series):
+        notes.append(f"Not ranked, as {why_unranked(series)}.")
     return notes
+
+
+def about_audit(series: Iterable[Series]) -> list[str]:
+    """The audit's size, and any padding."""
+    audits = [run.details["audit"] for one in series for run in one.runs.values() if run.texts]
+    if not audits:
+        return []
+    seeds, padded = (max(audit[name] for audit in audits) for name in ("seeds", "padded"))
+    notes = [f"The audit has {seeds} seeds, of two models each."] * (seeds > 1)
+    return notes + [
+        f"For the audit only, up to {padded} unit(s) were added to the request."
+    ] * bool(padded)
 
 
 def about_reset(series: Series) -> list[str]:
@@ -94,6 +104,6 @@ def about_seeds(series: Iterable[Series]) -> str:
     """What the means and intervals are over."""
     counts = sorted({len(one.runs) for one in series})
     if counts == [1]:
-        return "One seed, so no intervals."
+        return "One seed."
     span = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
     return f"Mean and 95% interval over {span} seeds."

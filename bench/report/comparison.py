@@ -14,7 +14,7 @@ from bench.report.scene_tables import SIGNS
 from bench.report.selection import Member, ShownRuns
 from bench.report.statistics import holm
 from bench.report.table import Cell, Table
-from bench.report.verdicts import barred
+from bench.report.verdicts import barred, why_unranked, word
 
 METRICS = ("ndcg@10", "influence_removed", "unlearn_seconds")
 _MARKED = (
@@ -40,8 +40,10 @@ def comparison_table(
 
     A method that lacks an option in `columns` is repeated under each of its values.
     """
-    measures = [selection.measure(word) for word in dict.fromkeys(metrics)]
-    if not measures:
+    named = [name for name in dict.fromkeys(metrics) if canonical(name) != "verdict"]
+    measures = [selection.measure(name) for name in named]
+    judged = any(word(member.series) for member in selection.members)
+    if not (measures or judged):
         raise InputError("Name at least one measure, such as ndcg@10.")
     members = _in_order(selection, ours := _method(selection, ours))
     keys = _keys(selection, columns)
@@ -57,36 +59,41 @@ def comparison_table(
     for block in blocks:
         labels = {selection.label(member, keys): member.series for member in block}
         found = [_column(selection, block, head, keys) for head in heads]
-        cells = [
-            _cells(list(labels), column, measure, notes, intervals)
-            + _against_the_best(labels, column, measure, ours)
-            for column in found
-            for measure in measures
-        ]
+        stubs, cells = _stubs(labels, ours), []
+        for column in found:
+            cells += [
+                _cells(list(labels), column, measure, notes, intervals)
+                + _against_the_best(labels, column, measure, ours)
+                for measure in measures
+            ]
+            said = [Cell(word(column[k]) or Cell.text) if k in column else Cell() for k in labels]
+            cells += [said + [Cell()] * (len(stubs) - len(said))] * judged
         title = [", ".join(selection.shown(block[0], key) for key in apart)] if apart else []
-        rows += [[*title, *row] for row in zip(_stubs(labels, ours), *cells, strict=True)]
+        rows += [[*title, *row] for row in zip(stubs, *cells, strict=True)]
     for head in heads:
-        spans += [", ".join(selection.shown(head, key) for key in keys)] * len(measures)
-    stubs = [", ".join(map(selection.heading, apart))] * bool(apart) + [selection.heading("method")]
-    names = [f"{selection.heading(one.name)} {SIGNS[one.best]}" for one in measures]
+        spans += [", ".join(selection.shown(head, key) for key in keys)] * (len(measures) + judged)
+    sides = [", ".join(map(selection.heading, apart))] * bool(apart) + [selection.heading("method")]
+    names = [f"{selection.heading(one.name)} {SIGNS[one.best]}" for one in measures] + [
+        "Verdict"
+    ] * judged
     remarks = [_MARKED, *[_TESTED] * bool(ours), *_remarks(members, measures, [*keys, *apart])]
     return Table(
         _caption(selection, members, intervals),
-        [*stubs, *names * len(heads)],
+        [*sides, *names * len(heads)],
         rows,
         [*remarks, *notes.lines],
         grouped=bool(apart),
-        spans=[""] * len(stubs) + spans if keys else (),
+        spans=[""] * len(sides) + spans if keys else (),
         label=f"tab:{slug(*(one.name.replace('@', '') for one in measures))}",
         wide=not selection.style.narrow,
     )
 
 
-def _method(selection: ShownRuns, word: str | None) -> str | None:
+def _method(selection: ShownRuns, name: str | None) -> str | None:
     known = {canonical(m.series.method): m.series.method for m in selection.members}
-    if word is not None and canonical(word) not in known:
-        raise InputError(" ".join([str(unknown("method", word, known)), *selection.warnings]))
-    return None if word is None else known[canonical(word)]
+    if name is not None and canonical(name) not in known:
+        raise InputError(" ".join([str(unknown("method", name, known)), *selection.warnings]))
+    return None if name is None else known[canonical(name)]
 
 
 def _keys(selection: ShownRuns, columns: Sequence[str] | None) -> list[str]:
@@ -171,7 +178,7 @@ def _cells(
             doubts += caveats.about_times(series, caveats.machine(next(iter(texts)).first))
         place = levels.index(losses[series]) if levels and series in losses else None
         if place in (0, 1) and barred(series):
-            doubts.append("Not shown to forget: see its verdict in the report.")
+            doubts.append(f"It has no rank, as {why_unranked(series)}.")
         made = cell(name, found, best=place == 0, marks=notes.marks(doubts))
         cells.append(
             replace(made, text=made.text if intervals else texts[series], second=place == 1)

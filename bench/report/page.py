@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
-from bench.report import verdicts
+from bench.auditing.verdict import DAMAGE, FEWEST_SEEDS
 from bench.report.caveats import machine
 from bench.report.groups import Scene, split_by
 from bench.report.problems import problems, tally
@@ -52,7 +52,8 @@ def render_page(
         tally=tally(stored.records),
         tables=tables,
         pictures=pictures,
-        rule=verdicts,
+        damage=DAMAGE,
+        fewest_seeds=FEWEST_SEEDS,
         meanings=_meanings(stored.records),
         problems=problems(stored.records),
         damaged=stored.damaged,

@@ -54,6 +54,7 @@ def results_frame(records: Sequence[Record]) -> "pd.DataFrame":
     rows = [
         {
             **found,
+            **record.texts,
             **record.measures,
             **{f"{name}_hash": record.hashes.get(name) for name in hashed},
             "status": record.status,
@@ -65,7 +66,10 @@ def results_frame(records: Sequence[Record]) -> "pd.DataFrame":
         for record, found in zip(records, configurations, strict=True)
     ]
     columns = ["status", *KEYS, "n_forget", *swept, *(f"{name}_hash" for name in hashed)]
-    frame = pd.DataFrame(rows, columns=[*columns, *measures, "stale", "dataset_label", "reason"])
+    texts = ["verdict", "audit_attack"]
+    frame = pd.DataFrame(
+        rows, columns=[*columns, *texts, *measures, "stale", "dataset_label", "reason"]
+    )
     frame = frame.astype({"n_forget": "Int64", **dict.fromkeys(["forget_ratio", *measures], float)})
     for name in swept:
         # An option that some runs lack would turn from 4 into 4.0.

@@ -1,10 +1,11 @@
-"""The tables of a scene: verdicts, utility, forgetting, PNPR, the attack and cost."""
+"""The tables of a scene: verdicts, the audit, utility, forgetting, PNPR and cost."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from bench.measures.catalogue import MEASURES
+from bench.measures.audit import FromPool
+from bench.measures.catalogue import FAMILIES, MEASURES
 from bench.measures.family import Topic
 from bench.report import caveats
 from bench.report.caveats import Notes
@@ -12,15 +13,26 @@ from bench.report.groups import Group, Scene, Series
 from bench.report.numbers import cell, p_cell, shown
 from bench.report.statistics import Estimate
 from bench.report.table import Cell, Table
-from bench.report.verdicts import best, in_audit_order, quality_measure, ranked, ranking, verdict
+from bench.report.verdicts import (
+    best,
+    in_audit_order,
+    quality_change,
+    quality_measure,
+    ranked,
+    ranks,
+    verdict,
+    word,
+)
 from bench.runs.record import Record
 
-_AUDIT = ("lira_auc", "lira_tpr_at_1pct", "lira_retained_auc", "score_shift", "klom")
+_AUDIT = {one.name for kind in FAMILIES if issubclass(kind, FromPool) for one in kind.measures}
 _PAIRS = {"forgotten": "Forgotten", "retained": "Retained", "held_out": "Held out"}
-_BOLD = "Bold: the best mean among the methods that were shown to forget."
+_BOLD = "Bold: the best mean among the methods that have a rank."
 SIGNS = {"higher": "↑", "lower": "↓", "twin": "≈"}
 #: The reference time, a time that only some methods have, and the whole process's memory.
 _NO_CONTEST = ("retrain_seconds", "parallel_seconds", "peak_rss_bytes")
+#: What the row of a forgotten user decides alone.
+_OWN_ROW = ("pnpr", "influence_removed", "twin_gap_closed")
 _Row = list[Cell | str]
 
 
@@ -28,47 +40,81 @@ def scene_tables(scene: Scene) -> dict[str, Table]:
     """By the start of their files' names. A table that would have no numbers is left out."""
     tables = {
         "verdicts": verdict_table(scene),
+        "reasons": reason_table(scene),
         "audit": audit_table(scene),
+        "exposure": exposure_table(scene),
         "utility": utility_table(scene),
         "forgetting": forgetting_table(scene),
         "pnpr": pnpr_table(scene),
         "pnpr_users": pnpr_user_table(scene),
-        "attack": attack_table(scene),
         "cost": cost_table(scene),
     }
     return {name: table for name, table in tables.items() if table.rows}
 
 
 def verdict_table(scene: Scene) -> Table:
+    """The answer to "which method should I take?". Without the audit, it has no rows."""
+    notes, rows = Notes(), list[_Row]()
+    for group in scene.groups:
+        places = ranks(group)
+        for series in filter(word, in_audit_order(group)):
+            change = quality_change(group, series)
+            rows.append(
+                [
+                    _ratio(group),
+                    Cell(series.label, marks=notes.marks(caveats.about_method(series))),
+                    _count(places[series]) if series in places else Cell(),
+                    word(series),
+                    cell("audit_auc", series.estimate("audit_auc")),
+                    attack_of(series),
+                    Cell(f"{change.mean:+z.1f}%", change.mean, change.interval)
+                    if change
+                    else Cell(),
+                    cell("speedup", series.estimate("speedup")),
+                ]
+            )
+    quality = MEASURES[quality_measure(scene.groups[0])].label
+    columns = ["Ratio", "Method", "Rank", "Verdict", heading("audit_auc"), "Attack"]
+    columns += [f"{quality} change", heading("speedup")]
+    remarks = [
+        "Methods whose intervals overlap share a rank. Quality and speed are against Retrain."
+    ]
+    remarks += caveats.about_audit(series for group in scene.groups for series in group.series)
+    return Table(f"Verdicts: {scene.title}.", columns, rows, [*remarks, *notes.lines], grouped=True)
+
+
+def attack_of(series: Series) -> str:
+    """The strongest attack. Against an exact method, none is stronger than another."""
+    names = (run.texts["audit_attack"] for run in series.runs.values())
+    return Cell.text if word(series) == "exact" else ", ".join(dict.fromkeys(names))
+
+
+def reason_table(scene: Scene) -> Table:
     rows: list[_Row] = [
         [_ratio(group), series.label, verdict(group, series)]
         for group in scene.groups
-        for series in sorted(in_audit_order(group), key=lambda series: not series.role.competes)
+        for series in filter(word, in_audit_order(group))
     ]
-    return Table(f"Verdicts: {scene.title}.", ["Ratio", "Method", "Verdict"], rows, grouped=True)
+    return Table(f"Reasons: {scene.title}.", ["Ratio", "Method", "Verdict"], rows, grouped=True)
 
 
 def audit_table(scene: Scene) -> Table:
-    """The ranking by the per-example audit, after the baselines and before those not ranked."""
-    names = [name for name in _present(scene, "forgetting") if name in _AUDIT]
+    """The audit's figures, and then each attack's."""
+    names = [name for name in _present(scene, "forgetting") if _of_audit(name, scene)]
     notes = Notes()
-    rows: list[_Row] = []
-    for group in scene.groups:
-        order = ranking(group)
-        for series in in_audit_order(group):
-            if series.values("lira_auc"):
-                marks = notes.marks([*caveats.about_method(series), *caveats.about_reset(series)])
-                place = _count(order.index(series) + 1) if series in order else Cell()
-                cells = [_measure(group, series, name, notes) for name in names]
-                rows.append([_ratio(group), Cell(series.label, marks=marks), place, *cells])
-    remarks = [
-        "Ranked by the audit's AUC, with its 95% interval over models and units. Where two "
-        "intervals overlap, the order between the methods is not established.",
-        "Retrain is audited like any method, and its row is the floor.",
-    ]
-    columns = ["Ratio", "Method", "Rank", *map(heading, names)]
-    caption = f"Per-example audit: {scene.title}."
-    return Table(caption, columns, rows, [*remarks, *notes.lines], grouped=True)
+
+    def row(group: Group, series: Series) -> _Row:
+        return [_measure(group, series, name, notes) for name in names]
+
+    meaning = "An AUC of 0.5 is perfect forgetting. Its interval is over the audit's seeds."
+    return _table("Audit", scene, [heading(name, scene) for name in names], row, notes, [meaning])
+
+
+def _of_audit(name: str, scene: Scene) -> bool:
+    runs = (
+        run for group in scene.groups for series in group.series for run in series.runs.values()
+    )
+    return name in _AUDIT or any(f"{part}_auc" == name for run in runs for part in run.parts)
 
 
 def utility_table(scene: Scene) -> Table:
@@ -91,16 +137,14 @@ def utility_table(scene: Scene) -> Table:
 
 
 def forgetting_table(scene: Scene) -> Table:
-    names = [name for name in _present(scene, "forgetting") if name not in _AUDIT]
+    names = [name for name in _present(scene, "forgetting") if not _of_audit(name, scene)]
     if "twin_gap_closed" in names and "influence_removed" not in names:
         names.insert(names.index("twin_gap_closed"), "influence_removed")
     notes = Notes()
 
     def row(group: Group, series: Series) -> _Row:
         reset = caveats.about_reset(series)
-        return [
-            _measure(group, series, name, notes, reset if name == "pnpr" else []) for name in names
-        ]
+        return [_measure(group, series, name, notes, reset * (name in _OWN_ROW)) for name in names]
 
     target = "≈: best is nearest to Retrain's value."
     reasons = _reasons(scene, names)
@@ -178,23 +222,27 @@ def pnpr_user_table(scene: Scene) -> Table:
     )
 
 
-def attack_table(scene: Scene) -> Table:
-    """Run by run, since each has an interval of its own."""
-    rows: list[_Row] = []
-    for group in scene.groups:
-        for series in group.series:
-            for seed, run in series.runs.items():
-                if (attack := run.details.get("attack")) and "mia_auc" in run.measures:
-                    auc, low, high = run.measures["mia_auc"], attack["auc_low"], attack["auc_high"]
-                    found = Cell(f"{auc:.3f} ({low:.3f} to {high:.3f})", auc, (low, high))
-                    rows.append([_ratio(group), series.label, _count(seed), found])
-    return Table(
-        f"Membership attack: {scene.title}. With a 95% interval over models and units.",
-        ["Ratio", "Method", "Seed", MEASURES["mia_auc"].label],
-        rows,
-        ["0.5 is chance. Far below it is a leak too: the attacker need only invert the guess."],
-        grouped=True,
-    )
+def exposure_table(scene: Scene) -> Table:
+    """The strongest attack's AUC in thirds of the units, by activity and by popularity."""
+    cells = [(side, third) for side in ("activity", "popularity") for third in range(3)]
+
+    def read(side: str, third: int, record: Record) -> float | None:
+        found = record.details.get("audit", {}).get("by_degree", {}).get(side, [])
+        return float(found[third]["auc"]) if len(found) == 3 else None
+
+    def row(group: Group, series: Series) -> _Row:
+        return [cell("audit_auc", series.estimate(partial(read, *one))) for one in cells]
+
+    columns = [
+        "Light users",
+        "Middling users",
+        "Heavy users",
+        "Rare items",
+        "Middling items",
+        "Popular items",
+    ]
+    meaning = "The strongest attack's AUC in each third of the units, by their numbers of pairs."
+    return _table("Who is exposed", scene, columns, row, Notes(), [meaning])
 
 
 def common_seed(group: Group) -> int:

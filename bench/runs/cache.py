@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,6 +23,7 @@ from bench.models.fitted import Fitted
 from bench.models.model import Model
 from bench.plugins.source import fitting_code
 from bench.runs import clock
+from bench.runs.inputs import untouched
 from bench.runs.load import LoadMeter
 from bench.unlearning.method import Method, PlannedMethod
 
@@ -47,7 +49,7 @@ class ModelCache:
 
     def __init__(self, folder: Path, conditions: Any, sources: Sequence[Path] = ()) -> None:
         self._root, self._sources, self._folder = folder, sources, folder / "models"
-        self._conditions = [conditions, clock.versions()]
+        self._conditions = digest(conditions, clock.versions())
 
     @property
     def untimed(self) -> "ModelCache":
@@ -56,7 +58,7 @@ class ModelCache:
 
     def plain(self, model: Model[Any], data: Interactions) -> Trained:
         """The model's own fit."""
-        return self._trained(model, [identity_of(model)], model.fit, model.restore, data)
+        return self._trained(model, [identity_of(model)], _fit_of(model), model.restore, data)
 
     def timed_in(self, sweep: str, model: Model[Any], data: Interactions, threads: int) -> Trained:
         """The model's own fit, timed as a method is: in this sweep, or if it is slow, today."""
@@ -64,7 +66,7 @@ class ModelCache:
 
         def make() -> Contents:
             meter = LoadMeter(threads)
-            arrays, about = _timed_fit(model, who, model.fit, data, steady=True)
+            arrays, about = _timed_fit(model, who, _fit_of(model), data, steady=True)
             return arrays, about | {"sweep": sweep, "at": time.time(), "busy": bool(meter.busy())}
 
         def is_current(about: dict[str, Any]) -> bool:
@@ -79,22 +81,29 @@ class ModelCache:
         """The method's fit on `data`. Any plan is made from `planned_on`, and its time is added."""
         if method.keeps_model_fit:
             return self.plain(method.model, data)
-        who = fit_identity(method, planned_on)
+        who = fit_identity(method, planned_on.digest)
+        fresh: Any = partial(method.reseeded, method.seed)
         if not isinstance(method, PlannedMethod):
-            return self._trained(method.model, who, method.fit, method.restore, data)
+            return self._trained(method.model, who, lambda d: fresh().fit(d), method.restore, data)
 
         def make_plan() -> Contents:
-            plan, seconds = clock.timed(
-                lambda: method.plan(planned_on.indexed()),
-                gpu_work=method.model.gpu_name and digest(who, "plan"),
-            )
+            with untouched(planned_on.indexed()):
+                plan, seconds = clock.timed(
+                    lambda: partial(fresh().plan, planned_on),
+                    gpu_work=method.model.gpu_name and digest(who, "plan"),
+                )
             return plan, {"seconds": seconds}
 
         plan, about = self.entry([who, "plan"], make_plan)
         trained = self._trained(
-            method.model, who, lambda pairs: method.fit_planned(pairs, plan), method.restore, data
+            method.model, who, lambda pairs: fresh().fit_planned(pairs, plan), method.restore, data
         )
         return Trained(trained.fitted, trained.seconds + about["seconds"])
+
+    def missing_fit(self, method: Method[Any], data: str) -> str | None:
+        """A key for the method's fit on the data with this digest, unless that is cached."""
+        identity = [fit_identity(method, data), data]
+        return None if self.holds(identity) else digest(identity)
 
     def holds(self, identity: list[Any]) -> bool:
         return self._path(identity).exists()
@@ -106,24 +115,23 @@ class ModelCache:
         is_current: Callable[[dict[str, Any]], bool] = lambda about: True,
     ) -> Contents:
         """What `make` gives for this identity. One process makes it, and the others wait."""
-        path, contents = self._path(identity), None
+        path = self._path(identity)
+        note_origin(self._root, path, self._sources)
+        if contents := _current(path, is_current):
+            return contents
         with ExitStack() as held:
             # A full or read-only cache, or one that cannot lock, costs time and not the run.
             with suppress(OSError, NotImplementedError):
                 self._folder.mkdir(parents=True, exist_ok=True)
                 held.enter_context(FileLock(path.with_suffix(".lock")))
-            note_origin(self._root, path, self._sources)
-            with suppress(InputError):  # Absent, damaged, or from a later release: all are rebuilt.
-                contents = load_arrays(path)
-            if contents is None or not is_current(contents[1]):
-                contents = make()
-                try:
-                    save_arrays(path, *contents)
-                except OSError as error:
-                    why = f"Models cannot be kept in {self._folder}: {error.strerror}."
-                    warnings.warn(f"{why} Every run trains its own.", stacklevel=1)
-            with suppress(OSError):
-                os.utime(path)  # Pruning goes by last use.
+            if contents := _current(path, is_current):
+                return contents
+            contents = make()
+            try:
+                save_arrays(path, *contents)
+            except OSError as error:
+                why = f"Models cannot be kept in {self._folder}: {error.strerror}."
+                warnings.warn(f"{why} Every run trains its own.", stacklevel=1)
         return contents
 
     def _trained(
@@ -142,21 +150,36 @@ class ModelCache:
         return self._folder / f"{digest(identity, self._conditions)}.safetensors"
 
 
+def _current(path: Path, is_current: Callable[[dict[str, Any]], bool]) -> Contents | None:
+    try:
+        contents = load_arrays(path)
+    except InputError:  # Absent, damaged, or from a later release: all are rebuilt.
+        return None
+    with suppress(OSError):
+        os.utime(path)  # Pruning goes by last use.
+    return contents if is_current(contents[1]) else None
+
+
 def identity_of(plugin: Method[Any] | Model[Any]) -> Any:
     """All that decides what a method or a model does."""
     own = [plugin.name, values_of(plugin.options), fitting_code(type(plugin))]
     return [*own, plugin.seed, plugin.gpu_name, plugin.draws] if isinstance(plugin, Model) else own
 
 
-def fit_identity(method: Method[Any], planned_on: Interactions) -> list[Any]:
-    """All that decides a method's fit, the data that it is fitted on aside."""
+def fit_identity(method: Method[Any], planned_on: str) -> list[Any]:
+    """All that decides a method's fit, but for its data. A plan has the data `planned_on`."""
     who = [identity_of(method.model)]
     if not method.keeps_model_fit:
         name, options, code = identity_of(method)
         if method.fit_options is not None:
             options = {key: options[key] for key in method.fit_options}
-        who += [[name, options, code], *[planned_on.digest] * isinstance(method, PlannedMethod)]
+        who += [[name, options, code], *[planned_on] * isinstance(method, PlannedMethod)]
     return who
+
+
+def _fit_of(model: Model[Any]) -> Callable[[Interactions], Fitted]:
+    """Each fit is by a new instance, which can remember nothing of an earlier one."""
+    return lambda data: model.reseeded(model.seed).fit(data)
 
 
 def _timed_fit(
@@ -167,5 +190,6 @@ def _timed_fit(
     steady: bool = False,
 ) -> Contents:
     on_gpu = model.gpu_name and digest(who)
-    fitted, seconds = clock.timed(lambda: fit(data.unindexed()), steady, on_gpu)
+    with untouched(data):
+        fitted, seconds = clock.timed(lambda: partial(fit, data.unindexed()), steady, on_gpu)
     return fitted.arrays(), {"seconds": seconds, "notes": dict(fitted.notes)}

@@ -31,28 +31,34 @@ _done_on_gpu: set[Hashable] = set()
 
 
 def timed(
-    call: Callable[[], T], steady: bool = False, gpu_work: Hashable = None
+    prepare: Callable[[], Callable[[], T]], steady: bool = False, gpu_work: Hashable = None
 ) -> tuple[T, float]:
     """The result of a pure call and its seconds, with compilation and imports off the clock.
 
-    A call that compiled, loaded kernels or imported was a warm-up, and is made again. With
-    `steady`, a call of up to a second gets the median of a few readings. A GPU loads its kernels
-    unseen, so the first call for each kind of `gpu_work` is a warm-up too.
+    Each reading is of a new call from `prepare`, so that none can gain from an earlier one. A call
+    that compiled, loaded kernels or imported was a warm-up, and is made again. With `steady`, a
+    call of up to a second gets the median of a few readings. A GPU loads its kernels unseen, so
+    the first call for each kind of `gpu_work` is a warm-up too.
     """
-    result, seconds, warming = _read(call)
+    result, seconds, warming = _read(prepare())
     if gpu_work is not None and gpu_work not in _done_on_gpu:
         _done_on_gpu.add(gpu_work)
         warming = True
     if warming and seconds < _LONG:
-        result, seconds, _ = _read(call)
+        result, seconds, _ = _read(prepare())
     readings = [seconds]
     least = 3 if 3 * seconds <= _BUDGET else 1
     while steady and len(readings) < _MOST_READINGS:
         if len(readings) >= least and sum(readings) + seconds >= _REPEAT_FOR:
             break
-        result, seconds, _ = _read(call)
+        result, seconds, _ = _read(prepare())
         readings.append(seconds)
     return result, statistics.median(readings)
+
+
+def once(call: Callable[[], T]) -> tuple[T, float]:
+    """The result and the seconds of a single call, less any time of compiling."""
+    return _read(call)[:2]
 
 
 def _read(call: Callable[[], T]) -> tuple[T, float, bool]:

@@ -29,8 +29,8 @@ class Choices:
     forget_ratio: float = option(0.0002, "share to forget; also as 0.02%", above=0, below=1)
     requests: int = option(1, "serve it as a queue of so many requests", at_least=1)
     seed: int = option(0, "seeds the split, the request and training", at_least=0)
-    audit: Literal["basic", "full", "lira"] = option(
-        "basic", "`full` adds an attack and `reseed`; `lira` also the per-example audit"
+    audit: Literal["basic", "lira", "full"] = option(
+        "lira", "`basic` gives no verdict, and needs few fits; `full` adds the slow attacks"
     )
     device: str = option("cpu", "cpu, cuda, cuda:N or mps")
     draws: Literal["ids", "fresh"] = option(
@@ -114,7 +114,7 @@ class Config:
             "method": self._name("method", choices.method),
             "model": model,
         }
-        added = [(entry.kind, entry.name) for entry in self._registry.entries("measure")]
+        added = [(entry.kind, entry.name) for entry in self._registry.added()]
         options = {
             name: self._options(name, overrides if kind == "model" else {})
             for kind, name in (*names.items(), (MEASURES, MEASURES), *added)

@@ -4,7 +4,7 @@ import importlib
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from bench.runs.record import Environment
 from bench.runs.scenario import Workbench
@@ -38,6 +38,9 @@ class Job(ABC):
     @abstractmethod
     def from_json(cls, stored: Any) -> Self:
         """The job whose `to_json()` this is."""
+
+    #: Whether its peak memory is recorded. Preparing for that costs a fifth of a second.
+    reports_memory: ClassVar[bool] = True
 
     @property
     def model(self) -> str:

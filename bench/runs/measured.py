@@ -1,32 +1,50 @@
 """What the measures of a run look at."""
 
-from collections.abc import Iterator
-from functools import cached_property
+import itertools
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
+from bench.auditing.pool import Pool
 from bench.core import hashing
+from bench.core.arrays import Floats
 from bench.core.errors import Unsupported
+from bench.core.options import NoOptions, values_of
 from bench.data.events import joined
-from bench.measures.family import AuditScores, MeasuredRun, Timings
+from bench.data.interactions import Interactions
+from bench.data.request import Request
+from bench.measures.audit import Verdict
+from bench.measures.family import MeasuredRun, Timings
 from bench.models.fitted import Fitted
 from bench.models.given import given
+from bench.plugins.source import part_code
 from bench.runs import clock
-from bench.runs.audit import AuditModels, for_scores, with_seed
+from bench.runs.cache import fit_identity
 from bench.runs.plan import NO_TWIN
 from bench.runs.scenario import Scenario
 from bench.runs.spec import RunSpec
 from bench.runs.timing import TimedRun
+from bench.unlearning.method import Method
+
+
+class _Plain(Method[NoOptions]):
+    def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
+        return self.fit(retained)
 
 
 class RunInProgress(MeasuredRun):
     """A run at a point of its queue; `scenario` holds what has been forgotten by then."""
 
     def __init__(
-        self, spec: RunSpec, scenario: Scenario, timed: TimedRun, unlearned: Fitted
+        self, spec: RunSpec, scenario: Scenario, timed: TimedRun, pool: Pool, unlearned: Fitted
     ) -> None:
         self._spec, self._scenario, self._timed = spec, scenario, timed
-        self._method, self._cache = for_scores(timed.method), timed.cache
+        self._method, self._cache, self._pool = timed.method, timed.cache, pool
+        if timed.method.fit_keeps_scores:  # The model's own fits are shared more widely.
+            self._method = _Plain(timed.method.model)
+        self.unlearned_state, self.served = unlearned, len(timed.seconds)
+        self.request_seconds = timed.request_seconds
         self.request, self.retained, self.test = scenario.request, scenario.retained, scenario.test
         self.selection, self.options = scenario.selection, scenario.options
         self.original, self.unlearned = map(self._given, (timed.original, unlearned))
@@ -50,19 +68,42 @@ class RunInProgress(MeasuredRun):
 
     def reseeded(self) -> Fitted:
         self._require_training()
-        other = with_seed(self._method, hashing.other_seed(self.seed, "reseed"))
+        other = self._method.reseeded(hashing.other_seed(self.seed, "reseed"))
         return self._given(self._cache.untimed.fit(other, self.retained, self.retained).fitted)
 
-    def shadows(self) -> Iterator[Fitted]:
+    def own_fit(self) -> Fitted:
         self._require_training()
-        for number in range(self.options.shadows):
-            shadow = with_seed(self._method, hashing.other_seed(self.seed, "shadow", number))
-            yield self._given(self._cache.untimed.fit(shadow, self.retained, self.retained).fitted)
+        return self._own_fit
 
-    def audit_scores(self) -> dict[str, AuditScores]:
+    def served_again(self) -> Fitted:
+        other = partial(self._timed.method.reseeded, hashing.other_seed(self.seed, "reseed"))
+        train, queue = self._scenario.train, self._timed.scenario.queue(self._spec.requests)
+        state = self._cache.untimed.fit(other(), train, train).fitted
+        for request, retained in itertools.islice(queue, self.served):
+            state = other().unlearn(state, request, retained)
+        return self._given(state)
+
+    def pool(self) -> Pool:
+        if self.audit == "basic":
+            raise Unsupported("audit=basic has no pool of models")
         self._require_training()
-        method, requests = self._timed.method, self._spec.requests
-        return AuditModels(method, self._scenario, requests, self._cache).scores()
+        return self._pool
+
+    def shared(self, name: str, make: Callable[[], Floats], of_method: bool) -> Floats:
+        scenario, code = self._scenario, part_code(Verdict)
+        whose = (
+            fit_identity(self._method, scenario.train.digest) if of_method else self.masked.digest
+        )
+        identity = [name, whose, scenario.digest, values_of(self.options), self.seed, code]
+        return self._cache.untimed.entry(identity, lambda: ({name: make()}, {}))[0][name]
+
+    @cached_property
+    def _own_fit(self) -> Fitted:
+        if self._method.model.draws == "ids":
+            return self._twin
+        return self._given(
+            self._cache.fit(self._method, self.retained, self._scenario.train).fitted
+        )
 
     def timings(self) -> Timings:
         return self._timed.timings()

@@ -4,20 +4,22 @@ import re
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from bench.core.errors import InputError, Unsupported
 from bench.core.hashing import digest
-from bench.core.options import search_ranges
+from bench.core.options import search_ranges, values_of
 from bench.core.storage import DamagedFile, printable
 from bench.data.interactions import Interactions
+from bench.measures.audit import Verdict
 from bench.plugins.registry import BrokenPlugin
-from bench.plugins.source import plugin_files, plugin_versions, run_code
+from bench.plugins.source import part_code, plugin_files, plugin_versions, pool_code, run_code
 from bench.runs import clock
 from bench.runs.config import Config, device_kind, settings_of
 from bench.runs.presets import tuned_options
-from bench.runs.record import Record
+from bench.runs.record import Part, Record
 from bench.runs.scenario import Scenario, Workbench, scenario_keys
 from bench.runs.spec import RunSpec
 from bench.runs.store import Store
@@ -26,10 +28,10 @@ from bench.unlearning.method import Method
 
 _ALL = ("original", "retrain", "reseed")
 #: The rows that every scenario gets unasked, by audit.
-BASELINES = {"basic": _ALL[:2], "full": _ALL, "lira": _ALL}
+BASELINES = {"basic": _ALL[:2], "full": _ALL, "lira": _ALL[:2]}
 NO_TWIN = "the model draws from PyTorch's own generator, as plain dropout does, so it has no twin"
-#: A note quotes ids, which the records of listed deletions must not hold.
-_QUOTED = re.compile(r"""(?<!\w)('.*'|".*")""")
+#: A note quotes an id as Python does, or within its advice on `where`.
+_QUOTED = re.compile(r"""(?<!\w)('\w+\.where=.*'|'(\\.|[^'\\])*'|"(\\.|[^"\\])*")""")
 NOT_RUN = "The run has not finished."
 
 
@@ -56,6 +58,7 @@ def plan_sweep(
         config.spec("leave_one")
     plan, splits, baselines = Plan(), {}, settings_of([dict(configs[0])]).baselines
     specs: dict[str, RunSpec] = {}
+    wanted = set()
     for config in checked:
         name, options = config.dataset()
         if (key := digest(name, options)) not in splits:
@@ -68,7 +71,9 @@ def plan_sweep(
                     raise
                 splits[key] = "leave_one"  # Its runs fail with the reason.
         asked = config.spec(splits[key])
-        specs |= {spec.digest: spec for spec in (_with_baselines(asked) if baselines else [asked])}
+        *added, own_spec = _with_baselines(asked) if baselines else [asked]
+        specs |= {spec.digest: spec for spec in (*added, own_spec)}
+        wanted.add(own_spec.digest)
     first_seen: dict[str, int] = {}
     order = {
         key: [first_seen.setdefault(part, len(first_seen)) for part in scenario_keys(spec)]
@@ -77,6 +82,8 @@ def plan_sweep(
     plan.runs = [
         _start(specs[key], workbench, local) for key in sorted(order, key=order.__getitem__)
     ]
+    for run in (run for run in plan.runs if run.spec.digest in wanted):
+        run.traits["asked"] = "yes"
     for run in plan.runs:
         own = [f"{k} {n:,}" for k, n in run.counts.items() if k.startswith(f"{run.spec.forget}_")]
         line = f"The request has {', '.join(own).replace('_', ' ')}."
@@ -93,9 +100,31 @@ def unfinished(plan: Plan, store: Store) -> tuple[list[Record], list[str]]:
         except DamagedFile as error:
             stored = None
             damaged.append(str(error))
-        if stored is None or stored.id != run.id or stored.status == "failed":
+        if (
+            stored is None
+            or stored.id != run.id
+            or stored.status == "failed"
+            or (stored.status == "ok" and _codes(stored) != _codes(run))
+        ):
             runs.append(run)
     return runs, damaged
+
+
+def earlier_record(run: Record, store: Store, workbench: Workbench) -> Record | None:
+    """A good record of the same run, but for the measures and attacks that were added or edited."""
+    spec = run.spec
+    added = [entry.name for entry in workbench.registry.added() if entry.name in spec.options]
+    for left_out in ([], *([name] for name in added), added):
+        options = {name: values for name, values in spec.options.items() if name not in left_out}
+        with suppress(DamagedFile):
+            stored = store.get(replace(spec, options=options))
+            if stored and stored.status == "ok" and stored.hashes == run.hashes:
+                return stored
+    return None
+
+
+def _codes(record: Record) -> dict[str, str]:
+    return {name: part["code"] for name, part in record.parts.items()}
 
 
 def _with_baselines(spec: RunSpec) -> Iterator[RunSpec]:
@@ -123,7 +152,7 @@ def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
                 raise LookupError(f"its own_model {method.own_model!r} does not exist")
         require_runnable(method, scenario.train, local)
         if not method.model.has_twin(scenario.train):
-            warnings.warn(f"{spec.model}: {NO_TWIN}. audit=lira still works.", stacklevel=1)
+            warnings.warn(f"{spec.model}: {NO_TWIN}. The audit still works.", stacklevel=1)
     except Unsupported as reason:
         return replace(record, status="skipped", reason=str(reason))
     except (Exception, SystemExit) as error:
@@ -144,7 +173,7 @@ def _planned(
     spec: RunSpec, workbench: Workbench, scenario: Scenario, method: Method[Any]
 ) -> Record:
     dataset = scenario.data.label or workbench.registry.load("dataset", spec.dataset).title()
-    plugins = type(method), type(method.model), *map(type, workbench.families(spec))
+    plugins = type(method), type(method.model)
     hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": run_code(*plugins)}
     selection = scenario.selection
     anonymous = scenario.names_people and not scenario.options.name_users
@@ -164,9 +193,26 @@ def _planned(
         checks=[_QUOTED.sub("…", n) if anonymous else n for n in scenario.data.checks],
         plugins=plugin_versions(*plugins),
         plugin_files=plugin_files(*plugins),
+        parts=parts_of(spec, workbench),
         counts={"n_forget": len(selection.positions), "n_train": len(scenario.train)}
         | selection.counts,
     )
+
+
+def parts_of(spec: RunSpec, workbench: Workbench) -> dict[str, Part]:
+    """What will make each family's columns."""
+    attacks = {a.name: [part_code(type(a)), values_of(a.options)] for a in workbench.attacks(spec)}
+    parts = {}
+    for family in workbench.families(spec):
+        read = (
+            attacks if isinstance(family, Verdict) else family.attack and attacks.get(family.name)
+        )
+        parts[family.name] = Part(
+            code=digest(part_code(type(family)), values_of(family.options), read, pool_code()),
+            files=plugin_files(family.attack or type(family)),
+            columns=[one.name for one in family.measures],
+        )
+    return parts
 
 
 def _traits(spec: RunSpec, method: Method[Any]) -> dict[str, str]:
@@ -198,5 +244,5 @@ def require_runnable(method: Method[Any], train: Interactions, here: bool) -> No
     if here and (need := method.memory(train)) > (limit := clock.memory_limit()):
         raise InputError(
             f"{method.name} on {model.name} needs about {need / 1e9:.1f} GB for this data, and "
-            f"the machine has {limit / 1e9:.1f} GB. {model.memory_advice}"
+            f"the machine has {limit / 1e9:.1f} GB. {method.memory_advice or model.memory_advice}"
         )

@@ -1,5 +1,6 @@
 """What the caches hold, and which of it can go. Only files with the caches' own names count."""
 
+import math
 import re
 import time
 from collections.abc import Iterator
@@ -11,7 +12,6 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from bench.core.storage import leftovers
-from bench.data.provenance import origin_notes
 
 Kind = Literal["models", "data", "kernels", "leftovers"]
 #: The versions of one kernel share the part before the dash.
@@ -29,10 +29,10 @@ class CachedFile:
     used: float
 
 
-def entries(cache: Path, kernels: Path) -> list[CachedFile]:
-    """Everything cached, the longest unused first."""
+def entries(cache: Path, kernels: Path, *, unfinished: bool = False) -> list[CachedFile]:
+    """Everything cached, the longest unused first. `unfinished` adds what may still be written."""
     found = []
-    for kind, path in _candidates(cache, kernels):
+    for kind, path in _candidates(cache, kernels, unfinished):
         with suppress(FileNotFoundError):  # A sweep or another pruning may be at work.
             stat = path.stat()
             found.append(CachedFile(kind, path, stat.st_size, stat.st_mtime))
@@ -59,9 +59,9 @@ def surplus(
     return [entry for entry in held if entry in chosen]
 
 
-def made_from(held: list[CachedFile], cache: Path, source: Path | None = None) -> list[CachedFile]:
-    """The entries that were made from this data file, or with None, from any known file."""
-    names = {note.name for note in origin_notes(cache, source)}
+def made_from(held: list[CachedFile], origins: list[Path]) -> list[CachedFile]:
+    """The entries that were made from the data files with these folders of notes."""
+    names = {note.name for origin in origins for note in origin.glob("*")}
     return [entry for entry in held if entry.path.stem in names]
 
 
@@ -79,10 +79,13 @@ def remove(entry: CachedFile) -> bool:
     return True
 
 
-def _candidates(cache: Path, kernels: Path) -> Iterator[tuple[Kind, Path]]:
+def _candidates(cache: Path, kernels: Path, unfinished: bool) -> Iterator[tuple[Kind, Path]]:
     places: dict[Kind, Path] = {"models": cache / "models", "data": cache / "data"}
     places["kernels"] = kernels
     for kind, folder in places.items():
         named = (path for path in folder.glob("*") if _NAME.fullmatch(path.name))
         yield from ((kind, path) for path in named if path.is_file() and not path.is_symlink())
-        yield from (("leftovers", path) for path in leftovers(folder))
+        partial = (
+            leftovers(folder, -math.inf) if unfinished and kind != "kernels" else leftovers(folder)
+        )
+        yield from (("leftovers", path) for path in partial)

@@ -8,7 +8,8 @@ from bench.measures.catalogue import MEASURES, Measure
 from bench.runs.spec import RunSpec
 from bench.unlearning.roles import ROLES, Role
 
-RECORD_FORMAT = 2
+RECORD_FORMAT = 3
+_NEVER_STORED = ("found_in", "stale", "stale_parts")
 Status = Literal["ok", "skipped", "failed"]
 
 
@@ -23,6 +24,14 @@ class QueueHistory(TypedDict):
     #: Each request's time. None where Retrain skipped a request that the next one supersedes.
     seconds: list[float | None]
     points: list[QueuePoint]
+
+
+class Part(TypedDict):
+    #: A digest of the family's code and options.
+    code: str
+    #: As `Record.plugin_files`.
+    files: dict[str, str]
+    columns: list[str]
 
 
 class Environment(TypedDict, total=False):
@@ -79,6 +88,10 @@ class Record:
     plugins: dict[str, str] = field(default_factory=dict)
     #: The digest of each of the user's source files that these plugins consist of, by its path.
     plugin_files: dict[str, str] = field(default_factory=dict)
+    #: The columns that hold words: `verdict` and `audit_attack`.
+    texts: dict[str, str] = field(default_factory=dict)
+    #: What made each family's columns, by its name, so that an edit to one recomputes only that.
+    parts: dict[str, Part] = field(default_factory=dict)
     #: The doubts about how its data was read.
     checks: list[str] = field(default_factory=list)
     #: The sweep's folder when the record was stored.
@@ -86,13 +99,21 @@ class Record:
     #: Set when it is loaded, and never stored: the folder it was in, and why it is out of date.
     found_in: str = field(default="", compare=False)
     stale: str = field(default="", compare=False)
+    #: The same for single families, by their names. Their columns have been emptied.
+    stale_parts: dict[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def role(self) -> Role:
         return ROLES[self.traits.get("role", "method")]
 
+    @property
+    def names_users(self) -> bool:
+        """Whether raw ids were asked for, so that its files must be private."""
+        options = self.spec.section("measures")
+        return bool(options.get("name_users")) or options.get("tsne_user") is not None
+
     def to_json(self) -> dict[str, Any]:
-        stored = {k: v for k, v in vars(self).items() if k not in ("found_in", "stale")}
+        stored = {k: v for k, v in vars(self).items() if k not in _NEVER_STORED}
         return {"format": RECORD_FORMAT, **stored, "spec": asdict(self.spec)}
 
     @classmethod

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from bench.auditing.attack import Attack
+from bench.auditing.design import Design
 from bench.core.errors import InputError, unknown
 from bench.core.hashing import digest
 from bench.core.options import build
@@ -17,6 +19,7 @@ from bench.data.interactions import Interactions
 from bench.data.lookup import id_texts
 from bench.data.request import Request, Selection
 from bench.data.splits import Split
+from bench.measures.audit import Verdict
 from bench.measures.catalogue import FAMILIES
 from bench.measures.family import MeasureFamily
 from bench.measures.findings import MeasureOptions
@@ -32,8 +35,9 @@ class Scenario:
     selection: Selection
     seed: int
     options: MeasureOptions
-    #: Whether the user wrote the request down, so that its ids are those of real requesters.
+    #: Whether the ids are those of the user's own people, or of real requesters.
     names_people: bool = False
+    requests: int = 1
 
     @property
     def train(self) -> Interactions:
@@ -63,6 +67,10 @@ class Scenario:
         sessions = self.selection.split.sessions
         more = () if sessions is None else [sessions.digest]
         return digest(self.train.digest, self.test.digest, *chosen, *more)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.selection, self.requests, self.seed)
 
     def queue(self, requests: int) -> Iterator[tuple[Request, Interactions]]:
         """Each request with the data that it retains."""
@@ -125,12 +133,29 @@ class Workbench:
         kinds = self.registry.families()
         if only := spec.section(MEASURES).get("only"):
             homes = {one.name: kind for kind in kinds for one in kind.measures}
+            homes |= dict.fromkeys(("verdict", "audit_attack"), Verdict)
             if strange := [name for name in only if name not in homes]:
                 raise unknown("measure in measures.only", strange[0], homes)
             kinds = [kind for kind in kinds if kind in map(homes.get, only)]
         return [
-            kind(build(kind.Options, {} if kind in FAMILIES else spec.section(kind.name)))
+            kind(
+                build(
+                    kind.Options, {} if kind in FAMILIES or kind.attack else spec.section(kind.name)
+                )
+            )
             for kind in kinds
+        ]
+
+    def attacks(self, spec: RunSpec) -> list[Attack[Any]]:
+        """The attacks that a run's families read."""
+        families = [type(family) for family in self.families(spec)]
+        kinds = (
+            one.attack for one in (self.registry.families() if Verdict in families else families)
+        )
+        return [
+            kind(build(kind.Options, spec.section(kind.name), kind.name))
+            for kind in kinds
+            if kind and (spec.audit == "full" or not kind.slow)
         ]
 
     def _select(self, spec: RunSpec, data: Data, split: Split) -> Scenario:
@@ -152,7 +177,8 @@ class Workbench:
             options = replace(options, tsne_user=user)
         if options.tsne_user is not None and options.tsne_user not in split.train.user_ids:
             raise InputError(f"measures.tsne_user: the data has no user {options.tsne_user!r}.")
-        return Scenario(data, selection, spec.seed, options, not kind.uses_ratio)
+        public = kind.uses_ratio and self.registry.load("dataset", spec.dataset).public
+        return Scenario(data, selection, spec.seed, options, not public, spec.requests)
 
     def _holds(self, part: str, key: str) -> bool:
         """Whether the kept part is the wanted one. If not, it and what was built on it go."""

@@ -90,9 +90,8 @@ def _with_test(
     moved = {name: after.find(before[r] for r in rows) for name, rows in train.categories.items()}
     categories = {name: rows[rows >= 0] for name, rows in moved.items()}
     sources = (*train.sources, *held.sources)
-    return replace(
-        data, categories=categories, label=train.label, columns=train.columns, sources=sources
-    )
+    data = replace(data, columns=train.columns, other_columns=train.other_columns)
+    return replace(data, categories=categories, label=train.label, sources=sources)
 
 
 def _rows(data: Data, checks: tuple[str, ...] = ()) -> Rows:

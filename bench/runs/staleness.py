@@ -20,12 +20,18 @@ def mark_stale(records: Sequence[Record]) -> list[Record]:
 
     A run is stale if one of its plugin files has changed on disk, or if a later run among these
     used another version of one of its plugins. A change in the harness alone makes none stale.
+    An edited measure or attack empties only its own columns.
     """
     content = cache(lambda path: digest(path.read_bytes()))
     marked = []
     for record in records:
-        changed = [path.name for path, was in _files(record) if path and content(path) != was]
-        marked.append(replace(record, stale=f"{changed[0]} has changed" if changed else ""))
+
+        def why(files: dict[str, str], record: Record = record) -> str:
+            changed = [p.name for p, was in _files(record, files) if p and content(p) != was]
+            return f"{changed[0]} has changed" if changed else ""
+
+        parts = {name: why(part["files"]) for name, part in record.parts.items()}
+        marked.append(_without(replace(record, stale=why(record.plugin_files)), parts))
     latest: dict[str, Record] = {}
     for record in sorted(marked, key=lambda one: one.environment.get("finished", "")):
         if record.status == "ok" and not record.stale:
@@ -47,13 +53,17 @@ def version_notes(records: Sequence[Record]) -> list[str]:
             stale[record.stale, _repeat(record)] += 1
     for (reason, how), count in stale.items():
         notes.append(f"{_runs(count)} stale, since {reason}. {how}")
+    for why, how in dict.fromkeys((w, _repeat(r)) for r in records for w in r.stale_parts.values()):
+        notes.append(f"Some columns are left empty, since {why}. {how}")
     done = [record for record in records if record.status == "ok" and not record.stale]
     if count := sum(not record.plugins for record in done):
         notes.append(
             f"{_runs(count)} from an earlier release, which did not record plugin files, so an "
             "edit since then would not be noticed."
         )
-    if count := sum(any(path is None for path, _ in _files(record)) for record in done):
+    if count := sum(
+        any(path is None for path, _ in _files(record, record.plugin_files)) for record in done
+    ):
         notes.append(f"{_runs(count)} from a plugin file that is not here, and was not compared.")
     if len({record.plugins.get(HARNESS) for record in done if record.plugins}) > 1:
         notes.append("These runs were made with different versions of the harness itself.")
@@ -68,15 +78,25 @@ def sweep_words(command: str) -> list[str]:
     return [word for word in words if not word.lower().lstrip("+").startswith("out=")]
 
 
-def _files(record: Record) -> Iterator[tuple[Path | None, str]]:
+def _files(record: Record, files: dict[str, str]) -> Iterator[tuple[Path | None, str]]:
     """Where each plugin file is now, if anywhere, and the digest that it had."""
-    for name, was in record.plugin_files.items():
+    for name, was in files.items():
         places = [Path(name)]
         if record.folder and record.found_in and Path(name).drive == Path(record.folder).drive:
             # In a project that was copied or moved, the file that went with the folder counts.
             beside = Path(record.found_in).resolve() / os.path.relpath(name, record.folder)
             places.insert(0, beside)
         yield next(filter(os.path.isfile, places), None), was
+
+
+def _without(record: Record, reasons: dict[str, str]) -> Record:
+    """With the columns emptied of the families that have a reason."""
+    parts = {name: why for name, why in reasons.items() if why}
+    empty = {
+        c: f"stale: {why}" for name, why in parts.items() for c in record.parts[name]["columns"]
+    }
+    measures = {name: value for name, value in record.measures.items() if name not in empty}
+    return replace(record, measures=measures, empty=record.empty | empty, stale_parts=parts)
 
 
 def _pair(record: Record) -> str:

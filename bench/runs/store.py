@@ -11,12 +11,20 @@ from typing import Any
 from bench import __version__
 from bench.core import hashing
 from bench.core.errors import InputError
-from bench.core.storage import DamagedFile, check_format, leftovers, locked, write_text
+from bench.core.storage import DamagedFile, check_format, leftovers, locked, privately, write_text
+from bench.measures.family import Measure
 from bench.runs.record import RECORD_FORMAT, Record
 from bench.runs.spec import RunSpec
 from bench.runs.staleness import mark_stale, sweep_words
 
 MANIFEST_FORMAT = 2
+_TWIN_ATTACK = [
+    Measure(name, label, "forgetting", "twin", meaning, pooled=True, counted_over="n_forget")
+    for name, label, meaning in (
+        ("mia_auc", "Attack AUC", "An earlier release's attack against the twin; 0.5 is chance."),
+        ("mia_tpr_at_1pct", "Attack TPR at 1%", "What that attack finds at 1% false alarms."),
+    )
+]
 
 
 @dataclass
@@ -59,11 +67,12 @@ class Store:
         except DamagedFile:
             earlier = None
         if earlier and earlier.status == "ok":
-            if earlier.id != record.id:
+            if earlier.id != record.id or (record.status == "ok" and earlier.parts != record.parts):
                 self._keep_copy(earlier)
             elif record.status == "failed":
                 return  # Another process has finished the same run.
-        _write(path, replace(record, folder=str(self.out.resolve())).to_json())
+        with privately(record.names_users):
+            _write(path, replace(record, folder=str(self.out.resolve())).to_json())
 
     def retire(self, command: str) -> None:
         """Move what this command made with other code to `runs/superseded/`.
@@ -80,6 +89,10 @@ class Store:
             or record.environment.get("versions", {}).get("bench", __version__) != __version__
             if sweep_words(record.environment.get("command", "")) == words
         ]
+        self.supersede(old)
+
+    def supersede(self, old: Sequence[Record]) -> None:
+        """Move these stored runs to `runs/superseded/`."""
         if old:
             self._list(removed=[record.spec for record in old])
         for record in old:
@@ -124,7 +137,8 @@ class Store:
     def _keep_copy(self, record: Record) -> None:
         path = self.path(record.spec)
         kept = path.parent / "superseded" / f"{path.stem}-{record.id}.json"
-        write_text(kept, path.read_text("utf-8"))
+        with privately(record.names_users):
+            write_text(kept, path.read_text("utf-8"))
 
     def _list(self, added: Sequence[RunSpec] = (), removed: Sequence[RunSpec] = ()) -> None:
         self.out.mkdir(parents=True, exist_ok=True)
@@ -173,6 +187,11 @@ def _json(path: Path, newest: int) -> dict[str, Any]:
 
 def _read(path: Path) -> Record:
     stored = _json(path, RECORD_FORMAT)
+    if stored["format"] < 3 and "mia_auc" in stored["measures"]:
+        # Format 3 has no attack against the twin, so such a record declares its own columns.
+        stored["definitions"] = [*stored.get("definitions", []), *map(asdict, _TWIN_ATTACK)]
+        ends = [stored["details"]["attack"][end] for end in ("auc_low", "auc_high")]
+        stored["intervals"] = stored.get("intervals", {}) | {"mia_auc": ends}
     return Record.from_json(stored | {"spec": _migrated(stored["spec"])})
 
 

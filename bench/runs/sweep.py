@@ -1,19 +1,25 @@
 """The one function that runs a sweep, for the command line, the Python API and the studies."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from bench.core.errors import InputError
-from bench.runs.audit_jobs import audit_work
+from bench.runs import pool_jobs
 from bench.runs.executors.executor import Executor
 from bench.runs.executors.in_process import InProcessExecutor
 from bench.runs.job import Job, Outcome
-from bench.runs.plan import NOT_RUN, Plan, plan_sweep, unfinished
+from bench.runs.plan import NOT_RUN, Plan, earlier_record, plan_sweep, unfinished
 from bench.runs.record import Environment, Record
 from bench.runs.scenario import Workbench
 from bench.runs.store import Store
+
+_STAGES = {
+    "the audit's first seed": pool_jobs.first_jobs,
+    "the audit's other seeds": pool_jobs.later_jobs,
+}
 
 
 class Observer:
@@ -24,6 +30,9 @@ class Observer:
 
     def planned(self, runs: int, missing: int) -> None:
         """The sweep has been checked, and `missing` of its `runs` are still to do."""
+
+    def auditing(self, stage: str, done: int, jobs: int) -> None:
+        """So many jobs of a stage of the audit are done. Both stages come before the runs."""
 
     def began(self, run: Record) -> None:
         """Called only by the executors that do one run at a time."""
@@ -65,8 +74,9 @@ def run_sweep(
         store.expect([run.spec for run in plan.runs])
         executor.wait_for_earlier_jobs()
         missing = missing_runs(plan, store, observer)
-    if audit := audit_work(missing, workbench):
-        observer.note(str(audit))
+    audited = pool_jobs.audited(missing, workbench)
+    if line := pool_jobs.announcement(audited, workbench):
+        observer.note(line)
     observer.planned(len(plan.runs), len(missing))
     records: dict[str, Record] = {}
 
@@ -79,17 +89,36 @@ def run_sweep(
 
     for settled in (run for run in missing if run.reason != NOT_RUN):
         finish(settled)
-    if audit and executor.parallel:
-        executor.run(audit.jobs, ended=lambda job, outcome: None)
+    for stage, jobs_of in _STAGES.items():
+        if models := jobs_of(audited, workbench):
+            _run_pool(models, stage, executor, observer)
+    waiting = [run for run in missing if run.reason == NOT_RUN]
+    jobs = [
+        RunJob(run, out, earlier_record(run, store, workbench) if store else None)
+        for run in waiting
+    ]
     executor.run(
-        [RunJob(run, out) for run in missing if run.reason == NOT_RUN],
+        jobs,
         ended=lambda job, outcome: finish(job.record(outcome, executor.environment)),
         began=lambda job: observer.began(job.start),
     )
     if store:
+        replaced = [job for job in jobs if job.earlier and job.earlier.spec != job.start.spec]
+        done = [
+            job for job in replaced if (new := store.get(job.start.spec)) and new.status == "ok"
+        ]
+        store.supersede(list({j.earlier.id: j.earlier for j in done if j.earlier}.values()))
         store.retire(executor.environment["command"])
         return [store.get(run.spec) or run for run in plan.runs]
     return [records[run.spec.digest] for run in plan.runs]
+
+
+def _run_pool(
+    jobs: list[pool_jobs.PoolJob], stage: str, executor: Executor, observer: Observer
+) -> None:
+    counter = itertools.count(1)
+    observer.auditing(stage, 0, len(jobs))
+    executor.run(jobs, ended=lambda *_: observer.auditing(stage, next(counter), len(jobs)))
 
 
 def missing_runs(plan: Plan, store: Store, observer: Observer) -> list[Record]:
@@ -116,6 +145,8 @@ class RunJob(Job):
 
     start: Record
     out: Path | None
+    #: A record of the same run that has some of its columns already.
+    earlier: Record | None = None
 
     @property
     def model(self) -> str:
@@ -128,7 +159,7 @@ class RunJob(Job):
         # Imported here, since a process that only supervises needs none of the kernels.
         from bench.runs.run import execute
 
-        return execute(self.start, workbench, environment).to_json()
+        return execute(self.start, workbench, environment, self.earlier).to_json()
 
     def record(self, outcome: Outcome, environment: Environment) -> Record:
         if not outcome.problem:
@@ -141,8 +172,13 @@ class RunJob(Job):
             Store(self.out).put(self.record(outcome, environment))
 
     def to_json(self) -> Any:
-        return {"start": self.start.to_json(), "out": self.out and str(self.out.absolute())}
+        out, earlier = (
+            self.out and str(self.out.absolute()),
+            self.earlier and self.earlier.to_json(),
+        )
+        return {"start": self.start.to_json(), "out": out, "earlier": earlier}
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
-        return cls(Record.from_json(stored["start"]), stored["out"] and Path(stored["out"]))
+        start, earlier = (stored[k] and Record.from_json(stored[k]) for k in ("start", "earlier"))
+        return cls(start, stored["out"] and Path(stored["out"]), earlier)

@@ -1,10 +1,11 @@
 """Serving a run's requests on the clock."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-from bench.core.hashing import digest
+from bench.auditing.design import points_of
 from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.data.remaining import Remaining
@@ -14,18 +15,14 @@ from bench.models.fitted import Fitted
 from bench.models.given import given
 from bench.runs import clock
 from bench.runs.cache import ModelCache, Trained
+from bench.runs.inputs import untouched
 from bench.runs.load import LoadMeter
 from bench.runs.scenario import Scenario
 from bench.unlearning.method import Method
 from bench.unlearning.roles import ROLES
 
-_QUEUE_POINTS = 5
 #: Seconds below which a request is served once more, from end to end.
 _QUICK = 0.1
-
-
-class InputsChanged(RuntimeError):
-    """A method wrote into the state or the data that it was given."""
 
 
 class TimedRun:
@@ -51,28 +48,32 @@ class TimedRun:
         scenario = self.scenario
         trained = self.cache.fit(self.method, scenario.train, scenario.train)
         self.fit_seconds, self.original = trained.seconds, trained.fitted
-        state, untouched = self.original, self._inputs()
-        points = {-(-count * point // _QUEUE_POINTS) for point in range(1, _QUEUE_POINTS + 1)}
-        for served, (request, retained) in enumerate(scenario.queue(count), 1):
-            self.stage, before = "unlearn", state
-            self._meter = self._meter or LoadMeter(self._threads)
-            if not self.method.retrains:
-                state = self._unlearn(state, request, retained, steady=count == 1)
-            elif served in points:  # Retraining is the twin's own fit, which other runs share.
-                twin = self.retrain(retained)
-                state = twin.fitted
-                self.seconds.append(twin.seconds)
-            else:
-                self.seconds.append(None)
-            if served in points:
-                if self._inputs() != untouched:
-                    raise InputsChanged(
-                        "it overwrote the state or the data that it was given. Copy an array "
-                        "before you change it; torch.from_numpy shares its memory."
-                    )
-                self._last = before, request, state
-                self.check_load()
-                yield served, state
+        state, queue = self.original, enumerate(scenario.queue(count), 1)
+        for point in points_of(count):
+            self.stage, self._meter = "unlearn", self._meter or LoadMeter(self._threads)
+            with untouched(
+                self.original, scenario.train, scenario.retained, scenario.request.pairs
+            ):
+                for served, (request, retained) in queue:
+                    before = state
+                    if not self.method.retrains:
+                        state = self._unlearn(state, request, retained, steady=count == 1)
+                    elif served == point:  # Retraining is the model's fit, which runs share.
+                        twin = self.retrain(retained)
+                        state = twin.fitted
+                        self.seconds.append(twin.seconds)
+                    else:
+                        self.seconds.append(None)
+                    if served == point:
+                        break
+            self._last = before, request, state
+            self.check_load()
+            yield point, state
+
+    @property
+    def request_seconds(self) -> float:
+        """The mean over the requests that were served so far."""
+        return statistics.fmean(value for value in self.seconds if value is not None)
 
     def retrain(self, retained: Interactions) -> Trained:
         """The plain model on `retained`, with a time that was taken in this sweep."""
@@ -87,7 +88,7 @@ class TimedRun:
 
     def timings(self) -> Timings:
         serves, trains = ROLES[self.method.role].acts, self.method.model.can_train
-        unlearn = statistics.fmean(value for value in self.seconds if value is not None)
+        unlearn = self.request_seconds
         return Timings(
             unlearn=unlearn if serves else None,
             serve=self._serve_seconds() if serves else None,
@@ -101,15 +102,14 @@ class TimedRun:
     def _unlearn(
         self, state: Fitted, request: Request, retained: Interactions, steady: bool
     ) -> Fitted:
-        def call() -> Fitted:
+        def prepare() -> Callable[[], Fitted]:
             # A fresh view each time: an index that a method builds on R is on its clock.
-            result = self.method.unlearn(state, request, retained.unindexed())
-            if not isinstance(result, Fitted):
-                raise TypeError(f"unlearn must return a fitted state, not {type(result).__name__}")
-            return result
+            return partial(self._fresh().unlearn, state, request, retained.unindexed())
 
         on_gpu = self.method.model.gpu_name and (self.method.name, self.method.model.name)
-        unlearned, seconds = clock.timed(call, steady, on_gpu)
+        unlearned, seconds = clock.timed(prepare, steady, on_gpu)
+        if not isinstance(unlearned, Fitted):
+            raise TypeError(f"unlearn must return a fitted state, not {type(unlearned).__name__}")
         self.seconds.append(seconds)
         self.users_reset += unlearned.notes.get("users_reset", 0)
         if slowest := unlearned.notes.get("slowest_shard_seconds"):
@@ -126,11 +126,11 @@ class TimedRun:
         seconds, user = self.seconds[-1] or 0.0, int(request.pairs.users[0])
         data = Remaining.of(request.train)
 
-        def serve() -> None:
+        def serve(method: Method[Any]) -> None:
             asked = Request(data, request.positions)
             retained, state = asked.retained(), after
             if seconds < _QUICK:
-                state = self.method.unlearn(before, asked, retained)
+                state = method.unlearn(before, asked, retained)
             else:
                 _ = retained.users
             given(state, Inputs(retained)).user_scores(user)
@@ -138,9 +138,9 @@ class TimedRun:
             # The next request starts by rebuilding the indexes, if the method read all pairs.
             retained.without(request.positions[:0])
 
-        return clock.timed(serve, seconds < _QUICK / 5)[1] + seconds * (seconds >= _QUICK)
+        with untouched(self.original, request.train):
+            rest = clock.timed(lambda: partial(serve, self._fresh()), seconds < _QUICK / 5)[1]
+        return rest + seconds * (seconds >= _QUICK)
 
-    def _inputs(self) -> str:
-        parts = self.scenario.train, self.scenario.retained, self.scenario.request.pairs
-        columns = [column for part in parts for column in (part.users, part.items)]
-        return digest(*self.original.arrays().values(), *columns)
+    def _fresh(self) -> Method[Any]:
+        return self.method.reseeded(self.method.seed)

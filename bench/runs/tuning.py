@@ -12,7 +12,7 @@ from bench.core.errors import InputError, NumericalError
 from bench.core.hashing import digest
 from bench.core.options import Range, canonical, search_ranges
 from bench.measures import gaps
-from bench.measures.lira import PerExampleAudit
+from bench.measures.audit import FromPool
 from bench.runs.executors.in_process import InProcessExecutor
 from bench.runs.record import Record
 from bench.runs.requirements import Requirement
@@ -25,7 +25,6 @@ FIRST_SEED = 100
 NDCG_CHANGE = "ndcg_change"
 #: What a preset's header states of its winner.
 _STATED = (*gaps.NAMES, "neighbour_noise_ratio", "speedup", NDCG_CHANGE)
-_AUDITED = {one.name for one in PerExampleAudit.measures}
 
 
 @dataclass(frozen=True)
@@ -43,11 +42,11 @@ class Protocol:
     trials: int = 24
     seeds: int = 2
     #: `measures.models` of each audit.
-    models: int = 8
+    models: int = 4
 
     def shortened(self) -> "Protocol":
         """For slow models."""
-        return replace(self, seeds=1, models=4)
+        return replace(self, seeds=1)
 
     @property
     def bounds(self) -> list[Requirement]:
@@ -130,17 +129,19 @@ class _Sweeps:
     ) -> None:
         self._configs, self._workbench = configs, workbench
         self._executor = InProcessExecutor(workbench, threads=threads)
+        families = (one for one in workbench.registry.families() if issubclass(one, FromPool))
+        self._audited = {measure.name for family in families for measure in family.measures}
         runs = self._run({}, ["ndcg@10"], baselines=True)
         twins = [run for run in runs if run.role.retrained]
         self._quality = {_case(run): run.measures.get("ndcg@10") for run in twins}
 
     def evaluate(self, options: dict[str, Any], goal: Protocol) -> Trial:
         wanted = [name for name in (*_STATED, *goal.measures) if name != NDCG_CHANGE]
-        means = self._means(options, ["ndcg@10", *(n for n in wanted if n not in _AUDITED)])
+        means = self._means(options, ["ndcg@10", *(n for n in wanted if n not in self._audited)])
         if means is None:
             return Trial(options, {}, -math.inf, math.inf)
-        miss = sum(_miss(one, means) for one in goal.bounds if one.measure not in _AUDITED)
-        if audited := [name for name in wanted if name in _AUDITED]:
+        miss = sum(_miss(one, means) for one in goal.bounds if one.measure not in self._audited)
+        if audited := [name for name in wanted if name in self._audited]:
             # The audit costs most, so a setting that is out of bounds already does not get one.
             if miss or (audit := self._means(options, audited, audit="lira")) is None:
                 return Trial(options, _among(means, goal), -math.inf, miss or math.inf)

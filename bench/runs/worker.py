@@ -12,6 +12,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -64,6 +65,8 @@ class Worker:
             outcome, reusable, torch = work.result(self._settings.timeout)
         except ProcessExpired as error:
             outcome, reusable = Outcome(problem=f"crashed its process ({_ending(error)})."), False
+        except (BrokenExecutor, psutil.NoSuchProcess):
+            outcome, reusable = Outcome(problem="lost its process before it began."), False
         except TimeoutError:
             why = f"passed timeout={self._settings.timeout:g} s and was stopped."
             outcome, reusable = Outcome(problem=why), False
@@ -124,14 +127,13 @@ def _work(stored: dict[str, Any], environment: Environment) -> tuple[Outcome, bo
     # Reading the data is no part of the first job's peak. The job reports any error itself.
     with suppress(Exception, SystemExit):
         job.prepare(_workbench)
-    reset_peak_memory()
+    reset = reset_peak_memory if job.reports_memory else lambda: True
+    reset()
     before, had_torch = memory().rss, "torch" in sys.modules
     outcome = attempt(job, _workbench, environment)
     torch = "torch" in sys.modules
     # The next job's peak is its own only if the mark can be reset and this one left little.
-    reusable = reset_peak_memory() and (
-        memory().rss - before < max(before, _RESIDUE) or torch != had_torch
-    )
+    reusable = reset() and (memory().rss - before < max(before, _RESIDUE) or torch != had_torch)
     sys.stdout.flush()
     return outcome, reusable, torch
 

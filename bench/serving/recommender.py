@@ -3,20 +3,23 @@
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bench import __version__
 from bench.core.arrays import Floats, Ints
 from bench.core.errors import InputError, NumericalError
 from bench.core.options import build
-from bench.data.compaction import Compaction, standardised
-from bench.data.deletions.counts import Counts, count, with_core_losses
-from bench.data.deletions.entries import Matches
+from bench.data.compaction import standardised
+from bench.data.deletions.counts import Counts
+from bench.data.deletions.entries import lacking
 from bench.data.deletions.options import ListedOptions
 from bench.data.histories import Histories, Inputs
+from bench.data.interactions import Interactions
 from bench.data.remaining import Remaining
 from bench.data.request import Request
 from bench.models.fitted import Fitted
@@ -25,7 +28,11 @@ from bench.plugins.naming import Plugins
 from bench.runs.clock import within_quota
 from bench.runs.config import Choices
 from bench.serving.arguments import Arguments
-from bench.serving.saved import Contents
+from bench.serving.history import History, Step
+from bench.serving.model_file import ModelFile
+from bench.serving.receipt import about_method
+from bench.serving.resolving import Resolved, resolve
+from bench.serving.saved import Contents, require_savable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,8 +44,10 @@ class Recommender:
     Get one from `fit` or `load`. Ids are the data's own, as numbers or text, and come back as text.
     """
 
-    def __init__(self, contents: Contents, counts: Counts | None = None) -> None:
-        self.contents, self.method = contents, contents.method
+    def __init__(
+        self, contents: Contents, counts: Counts | None = None, history: History | None = None
+    ) -> None:
+        self.contents, self.method, self.history = contents, contents.method, history or History()
         #: The state, which works in row numbers; `data.user_ids` and `data.item_ids` name them.
         self.fitted = contents.fitted
         #: The training pairs that have not been forgotten.
@@ -67,6 +76,7 @@ class Recommender:
         erase_ids: bool = False,
         listed: Any = None,
         listed_options: Mapping[str, Any] | None = None,
+        ticket: str = "",
     ) -> "Recommender":
         """Without all pairs of these users and items, and without these pairs: one request.
 
@@ -74,7 +84,8 @@ class Recommender:
         `listed` is a file or a table that may mix users, items and pairs; `listed_options` are
         those of `forget=listed`. An id or a pair that the data lacks raises `InputError`, unless
         `skip_unknown` is set. `erase_ids` also drops the id and the row of every user and item
-        that has no pairs left. The result's `counts` say what was asked, found and removed.
+        that has no pairs left, as saving always does. The result's `counts` say what was asked,
+        found and removed. Saving enters the request in the ledger, with its `ticket`.
         """
         data, read = Remaining.of(self.data), self._arguments
         lists = [read.whole(users, "user"), read.whole(items, "item"), read.pairs(pairs)]
@@ -82,23 +93,25 @@ class Recommender:
             options = build(ListedOptions, listed_options or {}, "listed")
             lists.append(read.listed(listed, options))
             skip_unknown |= options.skip_unknown
-        matches = [Matches(entries, data) for entries in lists if len(entries)]
-        for each in matches:
-            if not (skip_unknown or each.known.all()):
-                option = "skip_unknown=True" if listed is None else "listed.skip_unknown=true"
-                raise each.first_unknown(self.log, f"{option} skips what the data lacks.")
-        if matches and not any(each.known.any() for each in matches):
-            warnings.warn("Nothing was forgotten: the data has none of these ids.", stacklevel=2)
-        if not (matches or erase_ids):
-            return self
-        positions = [np.empty(0, np.int64), *(each.positions() for each in matches)]
-        named = Request(data, np.concatenate(positions))
-        request = with_core_losses(named, self.log.filters)
-        if len(request) == len(data):
-            cause = " in the k-core" * (len(request) > len(named))
-            raise InputError(f"The request leaves no training data{cause}.")
-        after = self._served(request, erase_ids)
-        return Recommender(after, count(matches, named, request, after.data))
+        if not any(map(len, lists)):
+            kept = self.contents.without_idle_ids() if erase_ids else self.contents
+            return self if kept is self.contents else Recommender(kept, self.counts, self.history)
+        option = "skip_unknown=True" if listed is None else "listed.skip_unknown=true"
+        resolved = resolve(lists, data, self.log, skip_unknown, option)
+        return self.without(resolved, erase_ids, ticket)
+
+    def without(self, resolved: Resolved, erase_ids: bool, ticket: str) -> "Recommender":
+        """`unlearn`, for a request whose pairs have been found."""
+        named, after = resolved.subjects(), self._served(resolved.request, erase_ids)
+        step = Step("deletion", self.facts_of(resolved, after.data), named, ticket)
+        counts = Counts(**{field.name: step.facts[field.name] for field in fields(Counts)})
+        return Recommender(after, counts, self.history.then(step))
+
+    def facts_of(self, resolved: Resolved, retained: Interactions) -> dict[str, Any]:
+        """What the ledger keeps of a request."""
+        again = {"repeated": resolved.repeated, "reapplied": resolved.reapplied}
+        own = vars(resolved.counts(retained)) | again | {"version": __version__}
+        return own | about_method(self.method)
 
     def score(self, pairs: Any) -> Floats:
         """The score of each pair, given as for `unlearn`; higher is better."""
@@ -112,7 +125,8 @@ class Recommender:
     ) -> "pd.DataFrame":
         """The best `k` items of each user, with the columns user, rank, item and score.
 
-        A user's own items are left out unless `seen` is set. So are items that have no pairs.
+        A user's own items are left out unless `seen` is set. So are items that have no pairs,
+        and a user without any is unknown.
         A sequence or item-to-item model reads each user's retained history. Instead of users it
         also takes a `history`: the items of a new session, oldest first, whose user is None.
         A model that scores NaN raises `NumericalError`.
@@ -122,7 +136,10 @@ class Recommender:
         if not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"k must be a whole number, at least 1; got {k!r}.")
         data, read, found = self.data, self._arguments, []
-        rows = read.rows(read.whole(users, "user").users, "user")
+        names = read.whole(users, "user").users
+        rows = read.rows(names, "user")
+        if len(gone := np.flatnonzero(data.degrees_of_users(rows) == 0)):
+            raise InputError("T" + lacking("user", names[gone[0]], self.log)[1:])
         asked: Any = ((data.user_ids[user], data.items_of(user)) for user in rows)
         if history is not None:
             asked, scored = self._session(history, len(rows))
@@ -140,11 +157,16 @@ class Recommender:
         return pd.DataFrame(found, columns=["user", "rank", "item", "score"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file: the state, the retained pairs, the ids and every option.
+        """Write one safetensors file with the state, the pairs, their ids and every option.
 
-        The file is replaced in one step. A control such as `demote` raises `InputError`.
+        Ids without pairs are dropped. The file is replaced in one step, and the ledger beside it
+        gets this recommender's requests. Raises `InputError` if the recommender has pairs that the
+        ledger has deleted, or if its method is a control such as `demote`.
         """
-        self.contents.write(Path(path).expanduser())
+        require_savable(type(self.method))
+        contents = self.contents.without_idle_ids()
+        with ModelFile(path).held() as file:
+            file.write(contents, self.history)
 
     @cached_property
     def _scorer(self) -> Fitted:
@@ -165,26 +187,26 @@ class Recommender:
 
     @within_quota()
     def _served(self, request: Request, erase_ids: bool) -> Contents:
-        method, fitted = self.method, self.fitted
-        retained = request.retained() if len(request) else self.data
-        kept = Compaction.of(retained) if erase_ids else None
-        refits = self.contents.outdated and (
+        method, contents = self.method, self.contents
+        if not len(request):
+            return contents.without_idle_ids() if erase_ids else contents
+        retained = request.retained()
+        refits = contents.outdated and (
             method.exactness != "approximate" or method.repeats_training
         )
         if refits and not method.retrains:
             warnings.warn(
                 f"An earlier release trained this model in a way that {method.name} cannot go on "
                 "from, so it is fitted again from the stored pairs.",
-                stacklevel=4,
+                stacklevel=5,
             )
-        if refits or (kept and kept.drops_rows and method.retrains):
+        # Where draws follow row numbers, dropping the idle ids later would not equal a fresh fit.
+        erase_ids = erase_ids or ((refits or method.retrains) and not method.model.follows_ids)
+        if refits or (erase_ids and method.retrains):
             data = standardised(retained) if erase_ids else retained
-            return self.contents.after(method.fit(data), data, refitted=True)
-        if len(request):
-            fitted = method.unlearn(fitted, request, retained)
-        if kept and kept.drops_rows:
-            fitted, retained = method.select_rows(fitted, kept).noting(**fitted.notes), kept.after
-        return self.contents.after(fitted, retained)
+            return contents.after(method.fit(data), data, refitted=True)
+        contents = contents.after(method.unlearn(self.fitted, request, retained), retained)
+        return contents.without_idle_ids() if erase_ids else contents
 
     def _checked(self, scores: Floats) -> Floats:
         if np.isnan(scores).any():
@@ -199,7 +221,9 @@ def load(
 
     The file names its method and model, and holds no code: pass your own as `plugins`.
     """
-    return Recommender(Contents.read(Path(path).expanduser(), plugins, device))
+    contents, file = Contents.read(Path(path).expanduser(), plugins, device), ModelFile(path)
+    deletions = contents.source.deletions if contents.source else 0
+    return Recommender(contents, history=History(file.ledger, deletions, file.path))
 
 
 def _best(scores: Floats, candidates: Ints, k: int) -> Ints:

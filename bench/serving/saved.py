@@ -1,14 +1,15 @@
 """The file of a saved recommender.
 
 It holds only arrays and JSON values: the method and the model are names, which are looked up among
-the installed plugins. `_migrated` brings the earlier formats up to the present one.
+the installed plugins. `_migrate` brings the earlier formats up to the present one.
 """
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from bench.core import hashing
 from bench.core.arrays import Array, Arrays, prefixed, under
 from bench.core.errors import InputError
 from bench.core.options import build, values_of
-from bench.core.storage import DamagedFile, check_format, holds_arrays, load_arrays, save_arrays
+from bench.core.storage import DamagedFile, check_format, load_arrays, save_arrays
+from bench.data.compaction import Compaction
 from bench.data.deletions.entries import Reading
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
@@ -30,6 +32,14 @@ from bench.unlearning.roles import ROLES
 
 RECOMMENDER_FORMAT = 3
 _IDS = ("user_ids", "item_ids")
+
+
+class Source(NamedTuple):
+    """Of the file that a recommender was read from."""
+
+    arrays: frozenset[str]
+    #: How many requests its ledger had when it was written.
+    deletions: int
 
 
 @dataclass(frozen=True)
@@ -46,39 +56,54 @@ class Contents:
     training: int
     #: The digest under a file's earlier format, which that release's receipts name.
     earlier_digest: str = ""
+    source: Source | None = None
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, deletions: int) -> str:
+        """Write a private file, and return its digest. Its ledger has so many `deletions`."""
         require_savable(type(self.method))
         arrays, about = self._parts()
         stamp = {"kind": "recommender", "format": RECOMMENDER_FORMAT, "version": __version__}
-        # Replacing a link would leave the old model at its target.
-        save_arrays(path.resolve(), arrays, stamp | about)
+        save_arrays(path, arrays, stamp | about | {"deletions": deletions}, private=True)
+        return _digest(arrays, about)
 
     @classmethod
     def read(cls, path: Path, plugins: Plugins, device: str) -> "Contents":
-        arrays, about = load_arrays(path)
-        if about.get("kind") != "recommender":
-            raise DamagedFile(f"{path} is not a saved recommender.")
-        check_format(path, about.get("format"), RECOMMENDER_FORMAT)
-        try:
-            method = _method(about, plugins, device)
-        except InputError as error:
-            raise InputError(
-                f"{path} needs the method {about['method']['name']!r} and the model "
-                f"{about['model']['name']!r}; pass your own as plugins=[...]. {error}"
-            ) from error
-        digest = _migrated(arrays, about, method)
-        found = {role: (at, name) for role, (at, name) in about["columns"].items()}
-        ids = (Ids(json.loads(arrays[name].tobytes())) for name in _IDS)
-        return cls(
-            method,
-            method.restore(under("state", arrays)),
-            Interactions.from_columns(under("data", arrays), *ids),
-            about["model"]["loss"],
-            Reading(found, about["file_options"]),
-            about["training"],
-            digest,
-        )
+        with _reading(path) as (arrays, about):
+            names = repr(about["method"]["name"]), repr(about["model"]["name"])
+            try:
+                method = _method(about, plugins, device)
+            except InputError as error:
+                raise InputError(
+                    f"{path} needs the method {names[0]} and the model {names[1]}; pass your own "
+                    f"as plugins=[...]. {error}"
+                ) from error
+            if earlier := about["format"] < RECOMMENDER_FORMAT:
+                # Version 0 of the training keyed some of its draws on row numbers.
+                model = method.model
+                by_ids = about["draws"] == model.draws and (model.follows_ids or method.retrains)
+                about["training"] = int(by_ids)
+            found = {role: (at, name) for role, (at, name) in about["columns"].items()}
+            return cls(
+                method,
+                method.restore(under("state", arrays)),
+                _pairs(arrays),
+                about["model"]["loss"],
+                Reading(found, about["file_options"], about["other_columns"], about["withheld"]),
+                about["training"],
+                _digest(arrays, about) if earlier else "",
+                Source(frozenset(arrays), about["deletions"]),
+            )
+
+    def without_idle_ids(self) -> "Contents":
+        """Without the id and the row of every user and item that has no pairs."""
+        if not (kept := Compaction.of(self.data)).drops_rows:
+            return self
+        fitted = self.method.select_rows(self.fitted, kept).noting(**self.fitted.notes)
+        return self.after(fitted, kept.after)
+
+    def unknown_arrays(self) -> list[str]:
+        """The names of those in its file that nothing has read."""
+        return sorted(self.source.arrays - self._parts()[0].keys()) if self.source else []
 
     @property
     def outdated(self) -> bool:
@@ -88,10 +113,10 @@ class Contents:
     def after(self, fitted: Fitted, data: Interactions, refitted: bool = False) -> "Contents":
         """With the state and the data that a request has left."""
         training = self.method.model.training_version if refitted else self.training
-        return replace(self, fitted=fitted, data=data, training=training, earlier_digest="")
+        return Contents(self.method, fitted, data, self.loss, self.log, training)
 
     def digest(self) -> str:
-        return self.earlier_digest or _digest(*self._parts())
+        return self.earlier_digest or _digest(*self.without_idle_ids()._parts())
 
     def _parts(self) -> tuple[Arrays, dict[str, Any]]:
         method, model, data = self.method, self.method.model, self.data
@@ -104,21 +129,43 @@ class Contents:
             "draws": model.draws,
             "training": self.training,
             "columns": self.log.columns,
+            "other_columns": self.log.other_columns,
+            "withheld": self.log.withheld,
             "file_options": self.log.file_options,
         }
 
 
-def _migrated(arrays: Arrays, about: dict[str, Any], method: Method[Any]) -> str:
-    """Bring what was read up to the present format. Return its digest if it had an earlier one."""
-    if about["format"] == RECOMMENDER_FORMAT:
-        return ""
+def pairs_and_digest(path: Path) -> tuple[Interactions, str]:
+    """Of a saved recommender. This needs none of its plugins."""
+    with _reading(path) as (arrays, about):
+        return _pairs(arrays), _digest(arrays, about)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[tuple[Arrays, dict[str, Any]]]:
+    """A file's contents in the present format. A part that the block finds missing is damage."""
+    arrays, about = load_arrays(path)
+    if not isinstance(about, dict) or about.get("kind") != "recommender":
+        raise DamagedFile(f"{path} is not a saved recommender.")
+    check_format(path, about.get("format"), RECOMMENDER_FORMAT)
+    try:
+        _migrate(arrays, about)
+        yield arrays, about
+    except (KeyError, TypeError) as error:
+        raise DamagedFile(f"{path} is damaged: a part is missing or malformed ({error}).") from None
+
+
+def _migrate(arrays: Arrays, about: dict[str, Any]) -> None:
     if about["format"] == 1:  # The ids were in the header, which safetensors limits to 100 MB.
         arrays |= {name: _id_array(about[name]) for name in _IDS}
         about |= {"draws": "rows", "columns": {}, "file_options": {}}
-    # Format 3 records the training's version. Version 0 keyed some of its draws on row numbers.
-    by_ids = about["draws"] == method.model.draws and (method.model.follows_ids or method.retrains)
-    about["training"] = int(by_ids)
-    return _digest(arrays, about)
+    if about["format"] < 3:
+        about |= {"other_columns": None, "withheld": 0, "deletions": 0}
+
+
+def _pairs(arrays: Arrays) -> Interactions:
+    ids = (Ids(json.loads(arrays[name].tobytes())) for name in _IDS)
+    return Interactions.from_columns(under("data", arrays), *ids)
 
 
 def _digest(arrays: Arrays, about: dict[str, Any]) -> str:
@@ -138,12 +185,6 @@ def require_savable(method: type[Method[Any]]) -> None:
             f"{method.name} is a control, and cannot be saved: it only hides the pairs that it is "
             "asked to forget, and the file would hold them."
         )
-
-
-def require_replaceable(path: Path) -> None:
-    """Refuse to write over anything but a recommender, such as a log that was named by mistake."""
-    if path.is_dir() or (path.exists() and path.stat().st_size and not holds_arrays(path)):
-        raise InputError(f"{path} exists and is not a saved recommender, so it is not replaced.")
 
 
 def editing_model(loss: str, options: Mapping[str, Any], seed: int, device: str) -> Model[Any]:

@@ -1,14 +1,16 @@
 """Checking a recommender against the log that its deletions should have left."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bench.core.errors import InputError
+from bench.core.storage import DamagedFile
 from bench.data.compaction import Compaction, standardised
 from bench.data.dataset import Data, Folders
+from bench.data.deletions.entries import Reading
 from bench.data.events import Events
 from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
@@ -18,7 +20,11 @@ from bench.plugins.naming import Plugins, registry_of
 from bench.runs.clock import within_quota
 from bench.runs.config import Choices
 from bench.runs.sources import dataset_name, read
+from bench.serving.history import Step
+from bench.serving.ledger import Ledger
+from bench.serving.model_file import ModelFile
 from bench.serving.recommender import Recommender, load
+from bench.serving.secret import MissingKey
 from bench.unlearning.method import Method
 
 #: The distance is taken over the scores of at most so many users, evenly spaced.
@@ -27,7 +33,7 @@ _COMPARED_USERS = 2000
 
 @dataclass(frozen=True)
 class Verification:
-    """What `verify` found. It is true if the recommender equals the fresh fit."""
+    """What `verify` found. It is true if the model equals the fresh fit, and its ledger agrees."""
 
     equal: bool
     #: Whether the recommender's pairs, ratings and times are the log's.
@@ -38,9 +44,11 @@ class Verification:
     distance: float | None
     #: The finding in full sentences. It names no id.
     message: str
+    #: Whether the ledger is whole and ends with this model; None if there is none to check.
+    ledger: bool | None = None
 
     def __bool__(self) -> bool:
-        return self.equal
+        return self.equal and self.ledger is not False
 
 
 @within_quota()
@@ -55,19 +63,75 @@ def verify(
     """Check that a recommender's data is `log`, and that training on `log` gives its very bits.
 
     `log` is read with the options of the first log; `options`, those of `dataset=file`, replace
-    some of them. A recommender that cannot be checked raises `InputError` with the reason.
+    some of them. A file's ledger is checked too, and records the result. A recommender that cannot
+    be checked raises `InputError` with the reason.
     """
-    saved = model if isinstance(model, Recommender) else load(model, plugins=plugins, device=device)
+    if isinstance(model, Recommender):
+        return _compared(model, log, plugins, options)
+    file = ModelFile(model).settled()
+    saved = load(model, plugins=plugins, device=device)
+    if unknown := saved.contents.unknown_arrays():
+        raise InputError(
+            f"{file.path} has {len(unknown)} array(s) that are no part of its model, such as "
+            f"{unknown[0][:80]!r}. They could hold anything, so it cannot be verified."
+        )
+    agrees, said = _check_ledger(file.ledger, saved)
+    found = _compared(saved, log, plugins, options)
+    found = replace(found, message=f"{found.message} {said}", ledger=agrees)
+    if agrees is not None:
+        facts = {"passed": bool(found), "message": found.message}
+        try:
+            with file.held():
+                entry = Step("verification", facts).entry(None, digest_after=saved.digest)
+                file.ledger.append([entry], None, pending=False)
+        except (OSError, DamagedFile):
+            return replace(found, message=f"{found.message} The ledger cannot record this.")
+    return found
+
+
+def _check_ledger(ledger: Ledger, saved: Recommender) -> tuple[bool | None, str]:
+    """Whether it agrees with the model, and the sentences that say so."""
+    try:
+        entries, last = ledger.entries(), ledger.last_change()
+    except DamagedFile as error:
+        return (
+            False,
+            f"The ledger fails its check. {str(error).replace(str(ledger.path.parent), '.')}",
+        )
+    if last is None:
+        return None, (
+            "There is no ledger, so it was not checked that this is the latest model, or that it "
+            "lacks all that was ever deleted."
+        )
+    if last.facts["digest_after"] != saved.digest:
+        return False, "This is not the model that the ledger last recorded."
+    whole = f"The ledger's {len(entries):,} entries form a chain that ends with this model"
+    try:
+        deleted = ledger.deleted()
+    except MissingKey:
+        return True, f"{whole}. Without its key, the deleted ids were not looked for."
+    if deleted and (held := len(deleted.held_in(saved.data))):
+        return False, f"The model has {held:,} pair(s) that the ledger has deleted."
+    return True, f"{whole}, which has nothing that they deleted."
+
+
+def _compared(
+    saved: Recommender, log: Any, plugins: Plugins, asked: dict[str, Any]
+) -> Verification:
     method, kept = saved.method, Compaction.of(saved.data)
     if obstacle := obstacle_to_verifying(saved):
         raise InputError(f"Equality cannot be checked. {obstacle}")
-    registry = registry_of(plugins)
+    registry, options, reading = registry_of(plugins), asked, saved.log.without_ids(())
     if not (isinstance(log, Data | Interactions) or dataset_name(log, registry)):
-        options = saved.log.file_options | options
-    train = standardised(read(log, None, options, registry, Folders.choose()).training_part)
+        # A deletion may have taken the last row with one of the filter's values.
+        options = reading.file_options | {"where_strict": False} | asked
+    loaded = read(log, None, options, registry, replace(Folders.choose(), keeps_parsed=False))
+    train = standardised(loaded.training_part)
     promised = promises_equality(method)
     if difference := _data_difference(kept.after, train, bool(options.get("ordered"))):
         message = f"The model's data is not this log: {difference}."
+        if reading.withheld and "where" not in asked:
+            message += " The fit had a file.where on ids, which is not stored. Give it again."
         return Verification(False, False, promised, None, message)
     ours = method.select_rows(saved.fitted, kept) if kept.drops_rows else saved.fitted
     fresh = method.fit(train)
@@ -75,10 +139,22 @@ def verify(
     distance = 0.0 if equal else _distance(*(given(s, Inputs(train)) for s in (ours, fresh)))
     message = f"The model's data is this log, {len(train):,} pairs. "
     message += _finding(method, distance, promised) if not equal else _EQUAL
+    if filters := _filters_of(loaded):
+        message += (
+            f" The log was read with {filters}. Rows that this leaves out were not looked at, and "
+            "may still hold deleted data."
+        )
     if kept.drops_rows:
         idle = saved.data.n_users + saved.data.n_items - train.n_users - train.n_items
-        message += f" It still has {idle:,} id(s) without pairs, which erase_ids=True would drop."
+        message += f" It still has {idle:,} id(s) without pairs, which saving drops."
     return Verification(equal, True, promised, distance, message)
+
+
+def _filters_of(loaded: Data) -> str:
+    options, filters = loaded.file_options, Reading.of(loaded).filters
+    used = {"where": options.get("where"), "min_rating": filters.min_rating is not None}
+    used |= {"core": filters.has_core, "skip_bad_rows": options.get("skip_bad_rows")}
+    return " and ".join(f"file.{name}" for name, value in used.items() if value)
 
 
 _EQUAL = "The model equals a fresh fit on it, bit for bit."
@@ -100,7 +176,7 @@ def obstacle_to_verifying(saved: Recommender) -> str:
     if not saved.method.retrains:
         return f"{problem}, so only method=retrain can be checked on it."
     idle_ids = Compaction.of(saved.data).drops_rows
-    return f"{problem}, so its ids must be erased: use erase_ids=True." if idle_ids else ""
+    return f"{problem}, and still has ids without pairs." if idle_ids else ""
 
 
 def promises_equality(method: Method[Any]) -> bool:

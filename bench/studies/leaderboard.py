@@ -7,11 +7,11 @@ from bench.report.groups import Scene
 from bench.report.numbers import cell
 from bench.report.scene_tables import heading
 from bench.report.table import Cell, Table
-from bench.report.verdicts import best, in_audit_order, ranking
+from bench.report.verdicts import best, in_audit_order, ranks, word
 from bench.studies.preset import Results, Summary
 
 _NAMES = (
-    *("lira_auc", "lira_tpr_at_1pct", "score_shift", "deletion_recall", "influence_removed"),
+    *("audit_auc", "audit_tpr_at_1pct", "score_shift", "deletion_recall", "influence_removed"),
     *("neighbour_gap_closed", "neighbour_noise_ratio", "target_rank", "ndcg@10", "speedup"),
     "serve_seconds",
 )
@@ -24,10 +24,9 @@ def summarise(results: Results, published: dict[str, Any]) -> Summary:
         "Leaderboard",
         [
             f"Each row has {seeds} seed{'s' * (seeds != 1)} for the split and the request. "
-            "Methods are ranked by the per-example audit's AUC, whose 95% interval resamples the "
-            "models and the request's units; where intervals overlap, the order is not "
-            "established. A method that was not shown to forget has no rank, and is never in "
-            "bold. SVD-perturb has a model of its own, so its speed-up is over another Retrain.",
+            "Methods are ranked by the AUC of the audit's strongest attack, and share a rank where "
+            "their 95% intervals overlap. A method without a rank is never in bold. "
+            "SVD-perturb has a model of its own, so its speed-up is over another Retrain.",
         ],
         {sweep: _table(scenes) for sweep, scenes in results.items()},
     )
@@ -41,10 +40,10 @@ def _table(scenes: list[Scene]) -> Table:
     for scene in scenes:
         usual = caveats.usual_machine(scene)
         for group in scene.groups:
-            winners, order = {name: best(group, name) for name in names}, ranking(group)
+            winners, places = {name: best(group, name) for name in names}, ranks(group)
             for series in in_audit_order(group):
                 doubts = [*caveats.about_reset(series), *caveats.about_times(series, usual)]
-                place = order.index(series) + 1 if series in order else None
+                place = places.get(series)
                 rows.append(
                     [
                         f"{group.label('dataset')}, {group.label('model')}",
@@ -53,6 +52,7 @@ def _table(scenes: list[Scene]) -> Table:
                             marks=notes.marks([*caveats.about_method(series), *doubts]),
                         ),
                         Cell(str(place), place) if place else Cell(),
+                        word(series),
                         *(cell(n, series.estimate(n), best=series in winners[n]) for n in names),
                     ]
                 )
@@ -61,6 +61,6 @@ def _table(scenes: list[Scene]) -> Table:
         spec = groups[0].spec
         caption = f"Forgetting {spec.forget}, {groups[0].ratio}."
         if spec.audit == "lira":
-            caption += f" The audit has {spec.section('measures')['models']} models on each side."
-    columns = ["Data, model", "Method", "Rank", *map(heading, names)]
+            caption += f" The audit has {spec.section('measures')['models']} seeds."
+    columns = ["Data, model", "Method", "Rank", "Verdict", *map(heading, names)]
     return Table(caption, columns, rows, notes.lines, grouped=True)

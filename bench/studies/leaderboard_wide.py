@@ -31,18 +31,18 @@ def _overview(groups: list[Group]) -> Table:
     notes, rows = caveats.Notes(), dict[str, list[Cell]]()
     for column, group in enumerate(across.values()):
         for series in in_audit_order(group):
-            if found := series.estimate("lira_auc"):
+            if found := series.estimate("audit_auc"):
                 row = rows.setdefault(label_of(series.first, "method"), [Cell()] * len(across))
                 untuned = ["It has its defaults here."] * (series.first.traits.get("tuned") == "")
-                text = shown("lira_auc", found, interval=False)
+                text = shown("audit_auc", found, interval=False)
                 # None is marked best, since the lowest AUC may be noise and no interval is shown.
                 row[column] = Cell(text, found.mean, found.interval, marks=notes.marks(untuned))
     if rows:
         counts = (group.spec.section("measures")["models"] for group in across.values())
-        rows["Models on each side"] = [Cell(str(count)) for count in counts]
+        rows["Seeds of the audit"] = [Cell(str(count)) for count in counts]
     return Table(
         "The audit's AUC after forgetting scattered pairs; 0.5 is perfect. "
-        "The tables below give the intervals, which are wide where the audit has few models.",
+        "The tables below give the intervals, which are wide where the audit has few seeds.",
         ["Method", *(", ".join(case) for case in across)],
         [[label, *cells] for label, cells in rows.items()],
         notes.lines,

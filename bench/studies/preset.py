@@ -39,8 +39,8 @@ class Summary:
 class Preset:
     name: str
     is_quick: bool
-    #: Each sweep's keys, with values as on the command line. A sweep that is no full grid has
-    #: the key `series`: named sets of further keys, each of which makes one grid.
+    #: Each sweep's keys, with values as on the command line; `audit` is `basic` unless it is given.
+    #: A sweep that is no full grid has the key `series`: named sets of keys, each for one grid.
     sweeps: dict[str, dict[str, Any]]
     #: What `--quick` changes in each.
     quick: dict[str, dict[str, Any]]
@@ -52,9 +52,8 @@ class Preset:
     published: dict[str, Any] = field(default_factory=dict)
     #: The plugin files that only this study needs, relative to this package.
     plugins: Sequence[str] = ()
-    #: For each sweep, the keywords of a call of `bench.table` and of `bench.plot`. Their files are
-    #: named `main`, and are kept like the report's.
-    main: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+    #: For each sweep, the keywords of a call of `bench.table`, whose files are named `main`.
+    main: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: The sweeps that `--quick` runs, if not all.
     quick_sweeps: Sequence[str] = ()
 
@@ -72,7 +71,8 @@ class Preset:
 
     def grids(self, sweep: str) -> list[list[str]]:
         """The overrides of each grid of runs that the sweep consists of."""
-        keys = self.sweeps[sweep] | (self.quick.get(sweep, {}) if self.is_quick else {})
+        keys: dict[str, Any] = {"audit": "basic"} | self.sweeps[sweep]
+        keys |= self.quick.get(sweep, {}) if self.is_quick else {}
         series = keys.pop("series", {sweep: {}}).values()
         return [[f"{key}={value}" for key, value in (keys | own).items()] for own in series]
 

@@ -124,7 +124,7 @@ def sound_scores(subject: ModelSubject) -> None:
 
 
 def rows_without_data(subject: ModelSubject) -> None:
-    """Users and items without pairs still get scores, and such a user keeps the initial row."""
+    """Users and items without pairs still get scores, and such a user's row is not trained."""
     model, train = subject.new(), subject.train
     users, items = np.array([0, train.n_users - 1]), np.array([0, train.n_items - 1])
     left = train.without(np.union1d(train.of_users(users), train.of_items(items)))
@@ -133,7 +133,9 @@ def rows_without_data(subject: ModelSubject) -> None:
     if isinstance(model, IterativeModel) and not model.history:
         rows = model.tables(model.parameters(state), left)[0][users]
         kept = np.array_equal(rows, model.initial_users(model.subjects(train.user_ids, users)))
-        require(kept, "a user without pairs does not keep the row from initial_users")
+        require(
+            kept or not rows.any(), "a user without pairs has neither zeros nor the initial row"
+        )
 
 
 def trains_in_stages(subject: ModelSubject) -> None:

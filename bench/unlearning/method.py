@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from bench.core.arrays import Arrays
 from bench.core.errors import NumericalError, Unsupported
@@ -33,6 +33,8 @@ class Method(Plugin[OptionsT], ABC):
     role: ClassVar[RoleName] = "method"
     #: A remark that tables print with the method, such as that it is not from a paper.
     remark: ClassVar[str] = ""
+    #: How to need less memory, where the model's advice would not help.
+    memory_advice: ClassVar[str] = ""
     #: The model that the method always runs on, whatever `model=` says.
     own_model: ClassVar[str | None] = None
     #: Its colour and marker in figures. Without one, they follow from its name.
@@ -51,13 +53,11 @@ class Method(Plugin[OptionsT], ABC):
     #: Whether `fit` is the model's, so that the fits are shared, and whether `restore` is.
     keeps_model_fit: ClassVar[bool] = True
     keeps_model_state: ClassVar[bool] = True
-    #: Whether `add_noise` adds none.
-    noiseless: ClassVar[bool] = True
     #: The options that a method's own `fit` reads, or None for all. Runs that differ only in the
     #: others share their fits.
     fit_options: ClassVar[tuple[str, ...] | None] = None
     #: Set where `fit` gives the model's own scores, and only keeps more beside them. The model's
-    #: cached fits then serve as the twin and as the audit's retrained models.
+    #: cached fits then serve as the twin.
     fit_keeps_scores: ClassVar[bool] = False
     #: What a `name` promises holds for that method alone, and no subclass inherits it.
     promises: ClassVar[Mapping[str, tuple[str, ...]]] = {
@@ -67,13 +67,20 @@ class Method(Plugin[OptionsT], ABC):
         "keeps_model_state": ("restore",),
         "fit_options": ("fit", "name"),
         "fit_keeps_scores": ("fit", "name"),
-        "noiseless": ("add_noise",),
         "look": ("name",),
     }
 
     def __init__(self, model: Model[Any], options: OptionsT | None = None) -> None:
         super().__init__(options)
         self.model = model.drawing(self.own_draws) if self.own_draws else model
+
+    def on(self, model: Model[Any]) -> Self:
+        """A new instance with the same options, on another recipe."""
+        return type(self)(model, self.options)
+
+    def reseeded(self, seed: int) -> Self:
+        """A new instance on a new model, with the same options and these random draws."""
+        return self.on(self.model.reseeded(seed))
 
     @classmethod
     def model_options(cls, options: OptionsT) -> dict[str, Any]:
@@ -116,13 +123,6 @@ class Method(Plugin[OptionsT], ABC):
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         """A new state without the request's pairs. The inputs stay as they are."""
 
-    def add_noise(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
-        """The state with only the noise that `unlearn` would add for this request.
-
-        The audit applies it to retrained models, so that noise alone does not tell them apart.
-        """
-        return fitted
-
     def restore(self, arrays: Arrays) -> Fitted:
         """The state whose `arrays()` these are."""
         return self.model.restore(arrays)
@@ -164,14 +164,14 @@ class PlannedMethod(Method[OptionsT]):
 class EditOptions:
     """The options of every method that edits a trained model."""
 
-    reset_empty_users: bool = option(True, "put a user left with no data back at the initial row")
+    reset_empty_users: bool = option(True, "set the rows of users and items without pairs to zero")
 
 
 EditOptionsT = TypeVar("EditOptionsT", bound=EditOptions)
 
 
 class EditingMethod(Method[EditOptionsT]):
-    """A method that changes a trained model's parameters. All get the same reset of users.
+    """A method that changes a trained model's parameters. All then zero the rows without pairs.
 
     An edit that is not finite, or that moves a parameter by more than twice the model's largest,
     raises `NumericalError`.
@@ -194,13 +194,12 @@ class EditingMethod(Method[EditOptionsT]):
             return fitted
         edited = self.edit(fitted, request, retained)
         advice = self.step_advice.replace("{name}", self.name)
-        resets = self.options.reset_empty_users and not self.model.history
-        if not resets or not len(users := request.emptied_users):
-            require_sound_edit(fitted, edited, request.pairs, advice)
-            return edited
-        reset = self.iterative.reset_users(edited, users, retained)
+        reset = edited
+        if self.options.reset_empty_users:
+            reset = self.iterative.without_idle(edited, retained, request)
         try:
             require_sound_edit(fitted, edited, request.pairs, advice)
         except NumericalError:  # A wild step does no harm in a row that the reset replaces.
             require_sound_edit(fitted, reset, request.pairs, advice)
-        return reset.noting(**edited.notes, users_reset=len(users))
+        users = len(request.emptied_users) * (reset is not edited and not self.model.history)
+        return reset.noting(**edited.notes, **{"users_reset": users} if users else {})

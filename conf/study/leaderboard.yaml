@@ -1,64 +1,35 @@
-# `python -m bench reproduce leaderboard`: every method, tuned alike, under the per-example audit.
+# `python -m bench reproduce leaderboard`: every method, tuned alike, under the audit.
 sweeps:
-  interactions:
-    <<: &every
-      method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,gif,ceu,idea,finetune,neggrad,kookmin,fanchuan,seif,scrub,local_newton,replay,svd_perturb,demote
-      audit: lira
-      tuned: true
-    dataset: ml-1m
-    forget_ratio: 0.0002
-  # Whether the best approximate methods can be told from retraining, given more models.
-  more_models:
-    method: local_newton,replay
-    audit: lira
-    dataset: ml-1m,gowalla
-    forget_ratio: 0.0002
-    measures.models: 32
-  small:
-    <<: *every
-    dataset: ml-100k
-    forget_ratio: 0.001
-  users:
-    <<: *every
-    dataset: ml-100k
-    forget: users
-    forget_ratio: 0.012
-  poison:
-    <<: *every
-    dataset: ml-100k
-    forget: poison
-    forget_ratio: 0.012
-  ease:
-    method: decremental,sisa
-    model: ease
+  interactions: &pairs
+    method: sisa,receraser,ultrare,ubpr,ubpr_paper,ifru,scif,gif,ceu,idea,finetune,neggrad,kookmin,fanchuan,seif,scrub,local_newton,replay,svd_perturb,demote
     audit: lira
     tuned: true
     dataset: ml-1m
-    forget: users
-    forget_ratio: 0.001
-    # EASE draws nothing at random, so more models would all be the same.
-    measures.models: 4
+    forget_ratio: 0.0002
+  users: &users {<<: *pairs, forget: users, forget_ratio: 0.005}
+  # The best approximate methods, whose verdicts eight seeds may leave open.
+  more_seeds: {<<: *pairs, method: &best "finetune,local_newton,replay", measures.models: 32}
+  users_more_seeds: {<<: *users, method: *best, measures.models: 32}
+  gowalla: {<<: *pairs, method: "ubpr,local_newton,replay", dataset: gowalla, bpr.epochs: 20, bpr.learning_rate: 0.05, bpr.reg: 0.01}
+  poison: {<<: *pairs, dataset: ml-100k, forget: poison, forget_ratio: 0.022}
+  ease: {<<: *users, method: "decremental,sisa", model: ease, forget_ratio: 0.004}
 
 quick:
-  more_models: {dataset: ml-100k, measures.models: 8}
-  small: &few {dataset: ml-100k, measures.models: 4}
-  users: *few
-  poison: *few
-  ease: {dataset: ml-100k, forget_ratio: 0.002}
-quick_sweeps: [more_models, small, users, poison, ease]
+  interactions: {dataset: ml-100k, forget_ratio: 0.001, measures.models: 4}
+  users: &few {dataset: ml-100k, forget_ratio: 0.022, measures.models: 4}
+  ease: *few
+quick_sweeps: [interactions, users, ease]
 
 main:
-  interactions: &main
-    table: {model: bpr, metrics: [lira_auc, ndcg@10, serve_seconds, deletion_recall]}
-    plot: {model: bpr, x: speedup, y: lira_auc, width: two-column}
-  small: *main
+  interactions: &main {model: bpr, metrics: [audit_auc, ndcg@10, serve_seconds, deletion_recall]}
+  users: *main
 
 figures:
-  interactions: [main*, audit_roc_bpr*]
-  small: [main*]
+  interactions: &figures [choice*_bpr_*, audit_roc_bpr*]
+  users: *figures
 tables:
-  interactions: [main*, verdicts*_bpr_*]
-  more_models: [verdicts*]
-  small: [main*, verdicts*_bpr_*]
-  users: [verdicts*_bpr_*, pnpr_ml*_bpr_*]
-  poison: [verdicts*_bpr_*]
+  interactions: &tables [main*, reasons*_bpr_*.md, audit*_bpr_*.md, exposure*_bpr_*.md]
+  users: *tables
+  more_seeds: [reasons*.md]
+  users_more_seeds: [reasons*.md]
+  poison: [reasons*_bpr_*.md]

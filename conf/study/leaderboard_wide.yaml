@@ -1,5 +1,5 @@
-# `python -m bench reproduce leaderboard_wide`: the leaderboard's slower cases, with smaller audits.
-# A request of whole users, real or fake, has 11 or 12 of them, so that intervals can cover them.
+# `python -m bench reproduce leaderboard_wide`: the leaderboard's slower cases, with four seeds, which
+# can show a leak but are too few for a method to pass.
 # Where auditing the sharded methods takes longest, they only forget pairs.
 sweeps:
   gowalla:
@@ -71,19 +71,15 @@ quick:
 quick_sweeps: [ml_1m_users, lightgcn, sasrec, ease_poison]
 
 main:
-  gowalla:
-    table: {model: bpr, metrics: &metrics [lira_auc, ndcg@10, serve_seconds, deletion_recall]}
-    plot: {model: bpr, x: speedup, y: lira_auc, width: two-column}
-  lightgcn: &main
-    table: {metrics: *metrics}
-    plot: {x: speedup, y: lira_auc, width: two-column}
+  gowalla: {model: bpr, metrics: &metrics [audit_auc, ndcg@10, serve_seconds, deletion_recall]}
+  lightgcn: &main {metrics: *metrics}
   sasrec: *main
 
 figures:
-  gowalla: [main*]
-  lightgcn: [main*]
-  sasrec: [main*]
+  gowalla: [choice*_bpr_*]
+  lightgcn: [choice*]
+  sasrec: [choice*]
 tables:
-  gowalla: &pairs [main*, verdicts*.md]
+  gowalla: &pairs [main*, reasons*.md]
   lightgcn: *pairs
   sasrec: *pairs

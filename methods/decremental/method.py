@@ -16,6 +16,7 @@ class Decremental(Method[NoOptions]):
     label = "Decremental"
     look = Look("#225555", "$D$", "||..")
     remark = "it equals Retrain bit for bit on item-kNN, and up to rounding on EASE"
+    memory_advice = "It keeps a number for each two items. Use method=retrain, or fewer items."
     supports_id_draws = True
     fit_keeps_scores = True
 

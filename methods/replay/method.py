@@ -104,7 +104,7 @@ class Replay(Method[ReplayOptions]):
         fitted = steps.fit(train, recorder)
         seed = model.seed if self.model.draws == "fresh" else None
         degrees = train.user_degrees, train.item_degrees
-        snapshots = recorder.sides([np.flatnonzero(own == 0) for own in degrees], fitted.vectors())
+        snapshots = recorder.sides([np.flatnonzero(own == 0) for own in degrees])
         return Replayable(tables_of(fitted), snapshots, seed).noting(**fitted.notes)
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
@@ -117,15 +117,14 @@ class Replay(Method[ReplayOptions]):
         steps = model.training_steps()
         touched = np.unique(pairs.users), np.unique(pairs.items)
         changes, stored = self._follow(fitted, steps, request, *touched)
-        # A user or an item without pairs is never trained.
+        # A user or an item without pairs has zeros, as in a fit.
         idle = request.emptied_users, request.emptied_items
         tables, snapshots = [], []
         for side, rows in enumerate(touched):
             values = fitted.tables[side].take(rows) + changes[side][:, : model.dim]
             old = fitted.snapshots[side]
-            if len(at := np.searchsorted(rows, idle[side])):
-                values[at] = steps.initial(request.train, side, idle[side])
-                stored[side][at] = old.unchanging(values[at])
+            at = np.searchsorted(rows, idle[side])
+            values[at] = stored[side][at] = 0
             tables.append(fitted.tables[side].with_rows(rows, values))
             snapshots.append(Snapshots(old.values.with_rows(rows, stored[side]), old.scales))
         edited = Replayable(tuple(tables), snapshots, fitted.seed)

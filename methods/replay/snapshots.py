@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.core.arrays import Array, Arrays, Floats, Ints, prefixed, under
 from bench.kernels.compiling import inlined, prange, threaded
-from bench.kernels.simd import aligned, dot, padded, prefetch, width_of
+from bench.kernels.simd import aligned, dot, prefetch, width_of
 from bench.models.patched import PatchedTable
 
 #: The largest value of a snapshot is stored as this, which leaves room for later corrections.
@@ -36,12 +36,6 @@ class Snapshots(NamedTuple):
     @classmethod
     def of(cls, values: Array, scales: Floats) -> "Snapshots":
         return cls(PatchedTable.of(values, np.int8), np.array(scales, np.float32))
-
-    def unchanging(self, vectors: Floats) -> Array:
-        """The stored form of rows that have these values in every snapshot."""
-        stored = np.rint(padded(vectors)[:, None] / self.scales[:, None]).clip(-127, 127)
-        rows: Array = stored.reshape(-1, self.values.base.shape[1]).astype(np.int8)
-        return rows
 
     def table(self, number: int, dim: int) -> Floats:
         """One snapshot as float32."""
@@ -102,16 +96,14 @@ class Recorder:
             self._scales[side, number] = scale = np.float32(largest / _LARGEST)
             _round(table, rows, 1 / scale, number, self._values[side])
 
-    def sides(self, idle: list[Ints], tables: tuple[Floats, Floats]) -> list[Snapshots]:
-        """Training does not show the `idle` rows, which are always as in the final `tables`."""
-        sides = []
-        for values, scales, rows, table in zip(
-            self._values, self._scales, idle, tables, strict=True
-        ):
-            flat = values.reshape(len(values), -1)
-            sides.append(Snapshots.of(flat, scales))
-            flat[rows] = sides[-1].unchanging(table[rows])
-        return sides
+    def sides(self, idle: list[Ints]) -> list[Snapshots]:
+        """With zeros in the `idle` rows, which training does not show."""
+        for values, rows in zip(self._values, idle, strict=True):
+            values[rows] = 0
+        return [
+            Snapshots.of(values.reshape(len(values), -1), scales)
+            for values, scales in zip(self._values, self._scales, strict=True)
+        ]
 
 
 def _aligned_bytes(*shape: int) -> Array:

@@ -4,7 +4,7 @@ import pytest
 
 import bench
 
-QUICK = {"forget_ratio": "1%", "bpr": {"dim": 16}, "threads": 1}
+QUICK = {"audit": "basic", "forget_ratio": "1%", "bpr": {"dim": 16}, "threads": 1}
 
 
 def test_lists_sweep_and_baselines_are_added(frame):

@@ -22,6 +22,7 @@ TINY = [
     "bpr.epochs=2",
     "forget_ratio=0.02",
     "method=toy",
+    "audit=basic",
     f"plugins={Path(__file__).with_name('toy_plugins.py')}",
 ]
 COSTS = ("_seconds", "speedup", "peak_rss_bytes")

@@ -1,15 +1,10 @@
 """`fit`, `forget` and `verify`, by their output and their exit statuses."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-import bench
 from bench.cli.main import main
 
 ROWS = [(f"i{i}", f"u{u}") for u in range(12) for i in range(15) if (u + i) % 3]
@@ -83,27 +78,3 @@ def test_bad_input_is_one_message_and_changes_no_file(run, words, message):
     status, text = run(*words)
     assert status == 2 and message in text and text.count("\n") == 1
     assert {path: path.read_bytes() for path in Path().glob("[!.]*")} == before
-
-
-def test_a_list_that_was_served_already_is_refused_or_skipped_with_a_warning(run):
-    run(*FIT)
-    forget = ["forget", "model", "list.csv", "--out", "model"]
-    run(*forget)
-    status, text = run(*forget)
-    assert status == 2 and "line 2: the data has no user 'u1'" in text
-    status, text = run(*forget, "listed.skip_unknown=true")
-    assert status == 0 and "Warning: Nothing was forgotten" in text
-
-
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
-def test_a_kill_while_writing_leaves_the_model_whole(run):
-    run(*FIT, "method=original")
-    before = Path("model").read_bytes()
-    code = (
-        "import os, signal, bench; os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL); "
-        "bench.forget('model', 'list.csv', out='model')"
-    )
-    variables = os.environ | {"PYTHONPATH": str(Path(bench.__file__).parent.parent)}
-    assert subprocess.run([sys.executable, "-c", code], env=variables).returncode == -signal.SIGKILL
-    assert Path("model").read_bytes() == before and not Path("model.receipt.json").exists()
-    assert run("forget", "model", "list.csv", "--out", "model")[0] == 0

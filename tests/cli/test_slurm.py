@@ -31,7 +31,11 @@ def test_slurm_gives_the_same_measures(sweeps, unbroken):
     assert sweeps.run(*args, "seed=0", "hydra/launcher=submitit_slurm") == 0
     found = sweeps.measures()
     assert len(found) == 4 and found.items() <= expected.items()
-    assert len(list(sweeps.cache.glob("models/*.safetensors"))) == 3
+    # The jobs share their fits as the runs of one process do.
+    cached = len(list(sweeps.cache.glob("models/*.safetensors")))
+    sweeps.out, sweeps.cache = sweeps.folder / "local", sweeps.folder / "local cache"
+    assert sweeps.run(*args, "seed=0") == 0
+    assert cached == len(list(sweeps.cache.glob("models/*.safetensors"))) > 0
 
 
 @pytest.mark.parametrize(

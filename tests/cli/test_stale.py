@@ -13,7 +13,7 @@ from bench.report import build
 
 SWEEP = [
     *("-m", "plugins=[mine.py]", "method=mine", "forget_ratio=2%", "report=false", "out=out"),
-    *("synthetic.users=60", "synthetic.items=120", "synthetic.interactions=900"),
+    *("synthetic.users=60", "synthetic.items=120", "synthetic.interactions=900", "audit=basic"),
 ]
 CHECK = ["check", "out", "--require", "ndcg@10>=0"]
 
@@ -52,13 +52,13 @@ def test_old_rows_are_marked_left_out_and_brought_up_to_date_by_the_printed_comm
     assert main([*SWEEP, "mine.step=0.1"]) == 0
     command = advice(capsys)
     assert stale_steps() == [0.05]
-    verdicts = Path("out/tables/verdicts_synthetic_bpr_interactions.md")
+    utility = Path("out/tables/utility_synthetic_bpr_interactions.md")
     assert main(["report", "out"]) == 0
-    assert "step=0.05" not in verdicts.read_text()
+    assert "step=0.05" not in utility.read_text()
     assert "mine.py has changed" in Path("out/report.html").read_text("utf-8")
     assert Path("out/results.csv").read_text().count(",stale: mine.py has changed") == 1
     assert main(["report", "out", "--stale"]) == 0
-    assert "(step=0.05) (stale)" in verdicts.read_text()
+    assert "(step=0.05) (stale)" in utility.read_text()
     assert main(CHECK) == main(["check", "out", "--baseline", "new.json", "--update"]) == 1
     assert main(command) == main(CHECK) == 0
 

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+import psutil
 import pytest
 
 #: Kills per way of killing. Raise it for a longer trial.
@@ -15,7 +16,9 @@ KILLS = int(os.environ.get("BENCH_TEST_KILLS", 3))
 
 def kill_worker(sweeps, process):
     for pid in set(sweeps.group(process)) - {process.pid}:
-        os.kill(pid, signal.SIGKILL)
+        with suppress(psutil.NoSuchProcess):  # Python's resource tracker is no worker.
+            if "resource_tracker" not in " ".join(psutil.Process(pid).cmdline()):
+                os.kill(pid, signal.SIGKILL)
 
 
 WAYS = {

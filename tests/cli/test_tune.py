@@ -103,9 +103,8 @@ def test_the_protocol_minimises_the_score_shift_and_feeds_tuned_true(tmp_path, m
 
 
 def test_a_short_protocol_on_another_model_than_the_tuned_one_serves_that_model_alone(
-    tune, tmp_path, monkeypatch, capsys
+    tune, tmp_path, monkeypatch
 ):
-    assert "shortens --protocol" in capsys.readouterr().err
     (tmp_path / "tuned/bpr").mkdir(parents=True)
     (tmp_path / "tuned/bpr/synthetic.yaml").write_text("bpr: {epochs: 40, dim: 8}")
     monkeypatch.setattr("bench.cli.tune.Protocol", partial(Protocol, trials=2))

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from bench.data.interactions import Interactions
 from bench.data.request import Request, Targets
-from bench.measures import attack
 from bench.measures.exposure import Exposure
 from bench.measures.findings import Findings, MeasureOptions
 from bench.measures.gaps import Gaps, centred, gap_closed, influence_removed
@@ -73,31 +71,3 @@ def test_exposure_masks_only_retained_pairs():
     exposure = Exposure(request, request.retained(), targets, 0, MeasureOptions())
     exposure.measure(scoring([-np.arange(20)] * 2), found)
     assert found.values == {"forgotten_in_top10": 0.5, "target_exposure": 0.5, "target_rank": 10.5}
-
-
-def attacked(unlearned, twin, shadows):
-    attack.measure(unlearned, twin, shadows, np.arange(len(twin)), 0, found := Findings())
-    return found
-
-
-def test_the_attack_matches_scikit_learn_and_gains_from_shadows():
-    rng = np.random.default_rng(0)
-    level = rng.integers(0, 30, 400)
-    twin, *shadows = level + rng.integers(0, 4, (5, 400))
-    unlearned = twin + rng.integers(0, 3, 400)
-    found = attacked(unlearned, twin, shadows)
-    statistic = np.append(unlearned, twin) - np.tile(np.mean(shadows, axis=0), 2)
-    assert found.values["mia_auc"] == pytest.approx(roc_auc_score(np.arange(800) < 400, statistic))
-    assert found.values["mia_auc"] > attacked(unlearned, twin, [0 * twin]).values["mia_auc"] + 0.1
-    interval = found.details["attack"]
-    assert 0.5 < interval["auc_low"] < found.values["mia_auc"] < interval["auc_high"] < 0.8
-
-
-@pytest.mark.parametrize("scores", [np.zeros(150), np.arange(150.0)])
-def test_the_attack_on_the_twin_itself_is_chance(scores):
-    assert attacked(scores * (1 + 1e-9), scores, []).values["mia_auc"] == 0.5
-    assert attacked(scores, scores, []).values == {
-        "mia_auc": 0.5,
-        "mia_tpr_at_1pct": pytest.approx(0.01),
-    }
-    assert "fewer than 100" in attacked(scores[:99], scores[:99], []).empty["mia_tpr_at_1pct"]

@@ -36,7 +36,7 @@ SMALL = {"users": 60, "items": 120, "interactions": 1000}
 def swept(folder, source=SOURCE, **keys):
     (folder / "left.py").write_text(source)
     plugins = [folder / "left.py"]
-    return bench.compare(method="finetune", plugins=plugins, synthetic=SMALL, **keys)
+    return bench.compare(method="finetune", plugins=plugins, synthetic=SMALL, audit="basic", **keys)
 
 
 def test_it_reaches_the_results_the_tables_and_the_gate_without_its_file(tmp_path, capsys):

@@ -26,7 +26,10 @@ def case_of(train, model, positions):
     case.retained, case.fitted = request.retained(), model.fit(train)
     case.theta = model.parameters(case.fitted).astype(float)
     case.unlearn = lambda name, **o: make(name, **o).unlearn(case.fitted, request, case.retained)
-    case.step = lambda name, **o: model.parameters(case.unlearn(name, **o)) - case.theta
+    # The dense references do not zero the rows without pairs.
+    case.step = lambda name, **o: (
+        model.parameters(case.unlearn(name, **{"reset_empty_users": False} | o)) - case.theta
+    )
     return case
 
 

@@ -57,10 +57,7 @@ def test_only_a_row_that_is_reset_may_take_a_wild_step(tiny, row, reset):
     method = Wild(tiny.model, bench.EditOptions(reset))
     with nullcontext() if row == 0 and reset else pytest.raises(bench.NumericalError):
         state = method.unlearn(tiny.fitted, request, request.retained())
-        assert np.array_equal(
-            state.vectors()[0][:1],
-            tiny.model.initial_users(tiny.model.subjects(tiny.train.user_ids, np.array([0]))),
-        )
+        assert not state.vectors()[0][0].any()
 
 
 def moved(state, rows, by):
@@ -120,6 +117,6 @@ def test_ubpr_raises_a_damping_that_is_too_weak_for_tiny_data():
     ]
     frame = pd.DataFrame({"user": [pair[0] for pair in log], "item": [pair[1:] for pair in log]})
     with pytest.warns(UserWarning, match="would move a parameter"):
-        rows = bench.compare(frame, ubpr={"retries": [0, 8]}, baselines=False)
+        rows = bench.compare(frame, ubpr={"retries": [0, 8]}, baselines=False, audit="basic")
     assert rows["status"].tolist() == ["failed", "ok"]
     assert rows["twin_gap_closed"][1] > 0.5

@@ -84,13 +84,10 @@ def test_a_wrecking_step_is_an_error(medium, name, option):
 @pytest.mark.parametrize("name", ["ubpr", "ifru", "scif", "neggrad", "finetune", "local_newton"])
 def test_every_editing_method_resets_emptied_users_unless_told_not_to(medium, name):
     request = Request(medium.train, medium.train.of_users(np.array([5])))
-    initial = medium.model.initial_users(
-        medium.model.subjects(medium.train.user_ids, np.array([5]))
-    )[0]
     for reset in (True, False):
         method = medium.make(name, reset_empty_users=reset)
         state = method.unlearn(medium.fitted, request, request.retained())
-        assert np.array_equal(state.vectors()[0][5], initial) == reset
+        assert state.vectors()[0][5].any() != reset
         assert state.notes.get("users_reset") == (1 if reset else None)
 
 
@@ -176,7 +173,7 @@ def test_neggrad_clips_each_rows_step(tiny):
 
 def test_finetune_repeats_the_last_epochs_on_the_retained_data(tiny):
     wanted = tiny.model.train(tiny.retained, Schedule(57, 60, 60, 2.0), tiny.fitted)
-    tuned = tiny.unlearn("finetune", epochs=3, rate=2.0)
+    tuned = tiny.unlearn("finetune", epochs=3, rate=2.0, reset_empty_users=False)
     assert np.array_equal(tiny.model.parameters(tuned), tiny.model.parameters(wanted))
     assert not np.array_equal(tiny.model.parameters(tuned), tiny.theta)
 
@@ -186,7 +183,7 @@ def test_finetune_at_a_small_rate_follows_the_dense_gradient(tiny):
     last_epoch = type(terms)(terms.users, terms.items, terms.negatives[:, -4:])
     rate = 0.05 * 0.5 / 60
     wanted = -rate * 4 * tiny.dense(last_epoch)[0]
-    step = tiny.step("finetune", epochs=1, rate=1.0)
+    step = tiny.step("finetune", epochs=1, rate=1.0, reset_empty_users=True)
     np.testing.assert_allclose(step, wanted, atol=0.02 * np.abs(wanted).max())
 
 

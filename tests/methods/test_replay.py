@@ -81,8 +81,10 @@ def test_fit_is_the_models_own_and_snapshots_are_its_tables_at_their_epochs(medi
     epochs = snapshot_epochs(medium.model.training_steps().rates(), 15)
     for number in (0, 6, 14):
         wanted = medium.model.train(medium.train, Schedule(0, epochs[number], 20)).vectors()
-        for ours, table in zip(snapshots_of(state, number).vectors(), wanted, strict=True):
-            assert np.abs(ours - table).max() <= np.abs(table).max() / 239
+        degrees = medium.train.user_degrees, medium.train.item_degrees
+        stored = snapshots_of(state, number).vectors()
+        for ours, table, pairs in zip(stored, wanted, degrees, strict=True):
+            assert np.abs(ours - table * (pairs > 0)[:, None]).max() <= np.abs(table).max() / 239
 
 
 @pytest.mark.parametrize(("epochs", "count"), [(1, 15), (14, 15), (20, 15), (250, 15), (20, 2)])
@@ -152,13 +154,9 @@ def test_a_whole_user_is_the_twins_in_every_snapshot_and_threads_change_no_bit(m
         with using_threads(threads):
             results.append(method.unlearn(state, request, request.retained()))
     assert all(map(np.array_equal, *(one.arrays().values() for one in results)))
-    initial = medium.model.initial_users(
-        medium.model.subjects(medium.train.user_ids, np.array([3, 9]))
-    )
-    assert np.array_equal(results[0].vectors()[0][[3, 9]], initial)
+    assert not results[0].vectors()[0][[3, 9]].any()
     for number in range(15):
-        stored = snapshots_of(results[0], number).vectors()[0][[3, 9]]
-        assert np.abs(stored - initial).max() <= results[0].snapshots[0].scales[number] / 2
+        assert not snapshots_of(results[0], number).vectors()[0][[3, 9]].any()
 
 
 def test_it_conforms_at_a_width_that_needs_padding():

@@ -45,9 +45,9 @@ def test_sisa_replays_only_from_the_earliest_touched_slice(medium, monkeypatch):
 
 
 def test_one_shard_is_the_plain_model(medium):
-    users = np.arange(50)
+    users, used = np.arange(50), medium.train.item_degrees > 0
     alone = medium.make("sisa", shards=1).fit(medium.train)
-    assert np.array_equal(alone.scores(users), medium.fitted.scores(users))
+    assert np.array_equal(alone.scores(users)[:, used], medium.fitted.scores(users)[:, used])
 
 
 @pytest.mark.parametrize("name", ["sisa", "receraser", "ultrare"])

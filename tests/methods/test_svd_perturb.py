@@ -169,6 +169,7 @@ def test_a_plain_sweep_gives_the_papers_mae_with_zeros(real_data):
     table = bench.compare(
         "ml-100k",
         method="original",
+        audit="basic",
         model="svd",
         svd={"feedback": "explicit", "unrated": ["zero", "mean"]},
         data_dir=str(real_data("ml-100k")),
@@ -198,7 +199,7 @@ def test_noise_does_not_mark_a_forgotten_users_items(feedback, mode, noise):
     train = ratings()
     request, unlearner = request_of(train, "users"), method(feedback, mode=mode, **noise)
     quiet, noisy = served(method(feedback, mode=mode), request), served(unlearner, request)
-    blind = unlearner.add_noise(quiet, request_of(train, "pairs"), request.retained())
+    blind = unlearner._with_noise(quiet, request.retained())
     np.testing.assert_equal(blind.arrays(), noisy.arrays())
     assert np.abs(scores(noisy) - scores(quiet))[2].max() > 0.1
 

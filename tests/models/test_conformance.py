@@ -7,6 +7,7 @@ import pytest
 
 from bench.models.bpr.model import BPR
 from bench.models.fitted import Factors
+from bench.models.model import Schedule
 from bench.plugins.registry import Registry
 from bench.testing import MODEL_CHECKS, ModelSubject, check_model, models
 
@@ -85,7 +86,7 @@ class Dividing(BPR):
 
 class Decaying(BPR):
     def fit(self, train):
-        return scaled(super().fit(train), 0.99)
+        return scaled(self.train(train, Schedule.whole(self.epochs)), 0.99)
 
 
 class Restarting(BPR):
@@ -117,7 +118,7 @@ FAULTS = [
     (Rounding, models.save_and_load, "after save and load"),
     (Biased, models.sound_scores, "pair_scores disagrees"),
     (Dividing, models.rows_without_data, "not finite"),
-    (Decaying, models.rows_without_data, "does not keep the row"),
+    (Decaying, models.rows_without_data, "neither zeros nor"),
     (Restarting, models.trains_in_stages, "ignores `start`"),
     (Remembering, models.trains_in_stages, "from a loaded state"),
     (OnlyGaussNewton, models.derivatives_agree, "finite difference"),

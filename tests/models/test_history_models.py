@@ -41,7 +41,7 @@ def test_methods_conform(method, model):
 
 @pytest.mark.parametrize("model", ["sasrec", "ease"])
 def test_every_request_works_and_a_shorter_input_removes_no_influence(model):
-    keys = {model: OPTIONS[model], "sisa": {"shards": 2}, "poison": {"filler": 8}}
+    keys = {"audit": "basic", model: OPTIONS[model], "sisa": {"shards": 2}, "poison": {"filler": 8}}
     methods = ["sisa", *(["ubpr", "scif"] if model == "sasrec" else [])]
     table = bench.compare(
         model=model, method=methods, forget=KINDS, forget_ratio=0.1, synthetic=DATA, **keys
@@ -60,7 +60,8 @@ def test_the_audit_tells_an_item_model_from_its_retraining():
 def test_sasrec_learns_the_order():
     data = {"users": 300, "items": 100, "interactions": 6000, "ordered": True}
     keys = {
-        "sasrec": {"dim": 16, "epochs": 10, "batches": 8, "learning_rate": 0.02, "dropout": 0.2}
+        "audit": "basic",
+        "sasrec": {"dim": 16, "epochs": 10, "batches": 8, "learning_rate": 0.02, "dropout": 0.2},
     }
     table = bench.compare(model=["sasrec", "bpr"], method="retrain", synthetic=data, **keys)
     ndcg = table.groupby("model")["ndcg@10"].mean()
@@ -71,6 +72,7 @@ def test_new_sessions_are_ranked_by_history_models_alone_and_masking_is_an_optio
     train, test = log[log["user"] < 45], log[log["user"] >= 45]
     test = pd.concat([test, test.groupby("user").head(1)])  # Each returns to their first item.
     keys = {"file": {"ordered": True}, "measures": {"mask_seen": [None, True]}, "method": "retrain"}
+    keys |= {"audit": "basic"}
     table = bench.compare(train, test=test, model=["item_knn", "bpr"], forget_ratio=0.01, **keys)
     ranked = table.loc[table["ndcg@10"].notna(), ["model", "measures.mask_seen"]]
     assert set(ranked["model"]) == {"item_knn"} and ranked["measures.mask_seen"].isna().all()
@@ -79,7 +81,11 @@ def test_new_sessions_are_ranked_by_history_models_alone_and_masking_is_an_optio
 @pytest.mark.parametrize("method", ["retrain", "sisa"])
 @pytest.mark.parametrize("model", OPTIONS)
 def test_a_deletion_verifies_against_the_scrubbed_log(log, model, method, tmp_path):
-    keys = {model: OPTIONS[model], "sisa": {"shards": 2}, "file": {"ordered": True}}
+    keys = {
+        model: OPTIONS[model],
+        "sisa": {"shards": 2},
+        "file": {"ordered": True},
+    }
     fitted = bench.fit(log, model=model, method=method, draws="ids", **keys)
     item = log["item"].iloc[3]
     fitted.unlearn(users=[5], items=[item], erase_ids=True).save(tmp_path / "model")

@@ -162,7 +162,9 @@ def test_further_training_resets_an_item_that_has_left(name):
     data, model = random_pairs(30, 50, 0.3)[0], model_named(name)
     rest = data.without(data.of_items([4]))
     further = model.train(rest, Schedule(2, 3, 3), model.fit(data))
-    assert np.array_equal(further.vectors()[1][4], model.fit(rest).vectors()[1][4])
+    assert np.array_equal(
+        further.vectors()[1][4], model.train(rest, Schedule(0, 0, 3)).vectors()[1][4]
+    )
 
 
 def test_a_subclass_that_trains_in_its_own_way_is_not_taken_to_honour_ids():

@@ -20,8 +20,15 @@ from bench.testing import check_method
 
 ROOT = Path(__file__).parents[2]
 SIZE = {"users": 100, "items": 150, "interactions": 2000}
-QUICK = {"synthetic": SIZE, "bpr": {"dim": 16}, "forget_ratio": 0.01, "threads": 1}
+QUICK = {
+    "audit": "basic",
+    "synthetic": SIZE,
+    "bpr": {"dim": 16},
+    "forget_ratio": 0.01,
+    "threads": 1,
+}
 WORDS = [*(f"synthetic.{k}={v}" for k, v in SIZE.items()), "forget_ratio=0.01", "threads=1"]
+WORDS.insert(0, "audit=basic")
 HEAD = "from dataclasses import dataclass\nimport bench\n"
 #: Goes the share `SHARE` of the way to the twin, which `twin_gap_closed` then shows.
 PART_WAY = """
@@ -246,20 +253,22 @@ def test_a_new_method_conforms_and_forgets(capsys):
     assert main(["new", "method", "My-Method"]) == 0
     assert "python -m pytest test_my_method.py" in capsys.readouterr().out
     check_method(Registry(["my_method.py"]).load("method", "my_method"))
-    keys = {"model": ["bpr", "wmf"], "forget_ratio": 0.002}
+    keys = {"audit": "basic", "model": ["bpr", "wmf"], "forget_ratio": 0.002}
     results = bench.compare(method="my_method", plugins=["my_method.py"], **keys)
     assert (results.query("method == 'my_method'")["twin_gap_closed"] > 0.2).tolist() == [True] * 2
 
 
-@pytest.mark.parametrize(("kind", "column"), [("model", "ndcg@10"), ("measure", "mine")])
-def test_a_new_model_or_measure_passes_its_test_and_runs_as_told(kind, column, capsys):
+@pytest.mark.parametrize(
+    ("kind", "column"), [("model", "ndcg@10"), ("measure", "mine"), ("attack", "mine_auc")]
+)
+def test_a_new_plugin_passes_its_test_and_runs_as_told(kind, column, capsys):
     assert main(["new", kind, "mine"]) == 0
     test, sweep = (shlex.split(line)[2:] for line in capsys.readouterr().out.splitlines()[-2:])
     done = command(*test)
     assert done.returncode == 0, done.stdout
-    assert main([*sweep[1:], *WORDS[:3], "out=out"]) == 0
+    assert main([*sweep[1:], *WORDS[kind == "attack" : 4], "measures.models=4", "out=out"]) == 0
     results = pd.read_csv("out/results.csv")
-    assert (results[column] > 0).all() and (kind == "measure" or "mine" in set(results["model"]))
+    assert (results[column] > 0).all() and (kind != "model" or "mine" in set(results["model"]))
 
 
 @pytest.mark.parametrize("name", ["speedup", "status"])

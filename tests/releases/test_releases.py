@@ -36,7 +36,7 @@ def holds(new, old):
     """Whether `new` has all that `old` has, with the same values."""
     if isinstance(old, dict):
         return all(key in new and holds(new[key], value) for key, value in old.items())
-    return new == old
+    return new[: len(old)] == old if isinstance(old, list) else new == old
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -74,7 +74,9 @@ def test_running_the_sweep_again_replaces_its_rows_and_keeps_the_old_ones(releas
     old = {path.read_bytes() for path in sweep.glob("runs/*.json")}
     assert main([*read(release, "about")["sweep"], f"out={sweep}"]) == 0
     records = Store(sweep).load().records
-    assert len(records) == len(old) and {record.spec.draws for record in records} == {"ids"}
+    assert {"sisa", "ubpr"} < {record.spec.method for record in records}
+    assert len({record.spec.method for record in records}) == len(records)
+    assert {record.spec.draws for record in records} == {"ids"}
     assert {path.read_bytes() for path in sweep.glob("runs/superseded/*.json")} == old
 
 

@@ -8,6 +8,7 @@ import argparse
 import ast
 import dataclasses
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -93,7 +94,7 @@ def write_recommenders(folder: Path) -> dict[str, list[str]]:
     ids = {"user_ids": [f"u{user}" for user in range(40)], "item_ids": range(100, 140)}
     outside = {"method": "finetune", "model": bench.Vectors(users, items, loss="bpr", **ids)}
     first, further = (log[log["user"] == user].iloc[0, :2].astype(str) for user in ("u1", "u2"))
-    scores = {}
+    scores, os.environ["BENCH_KEY_DIR"] = {}, str(folder / "keys")  # The ledgers need theirs.
     for name, keys in (RECOMMENDERS | {"vectors": outside}).items():
         path = folder / "recommenders" / f"{name}.safetensors"
         bench.fit(log, **keys).unlearn(pairs=[tuple(first)]).save(path)
@@ -104,8 +105,9 @@ def write_recommenders(folder: Path) -> dict[str, list[str]]:
         path = folder / "recommenders" / f"{name}_erased.safetensors"
         listed = pd.DataFrame({"user": ["u20"]})
         bench.forget(path.with_stem(name), listed, out=path)
-        path.with_name(f".{path.name}.lock").unlink(missing_ok=True)
         scores[f"{name}_erased.saved"] = scores_of(bench.load(path))
+    for lock in folder.glob("recommenders/.*.lock"):
+        lock.unlink()
     save_file(scores, folder / "scores.safetensors")
     return {"pair": list(further)}
 

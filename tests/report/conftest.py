@@ -2,11 +2,14 @@
 
 import shutil
 import zlib
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 
 from bench import hashing
+from bench.auditing.statistics import Auc
+from bench.auditing.verdict import Case, judge
 from bench.measures.catalogue import KS
 from bench.runs.record import Record
 from bench.runs.spec import RunSpec
@@ -33,6 +36,7 @@ METHODS = {
     "sly": ("Sly", "method", "approximate", 1, 0.98, 0.004, 8000, 1.003),
     "idle": ("Idle", "method", "approximate", 0, 0, 0, 1e5, 1),
 }
+CONTROL = Auc(0.82, 0.79, 0.85)
 
 
 def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=False, **keys):
@@ -48,16 +52,20 @@ def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=Fals
         "forget_ratio": 0.001,
         "requests": 1,
         "seed": seed,
-        "audit": "basic",
+        "audit": "lira" if rich else "basic",
         "device": "cpu",
-        "options": {"bpr": {"dim": 8}, "measures": {"models": 16}, **(options or {})},
+        "options": {
+            "bpr": {"dim": 8},
+            "measures": {"models": 16, "margin": 0.55},
+            **(options or {}),
+        },
     }
     spec = RunSpec(**{name: keys.pop(name, value) for name, value in spec.items()})
     draws = np.random.default_rng([seed, zlib.crc32(method.encode())])
     wobble = 0 if gap in (0, 1) else draws.normal(0, 0.01)
     level = quality * (1 + 0.01 * seed + (role != "twin") * draws.normal(0, 0.0005))
     seconds = 2 / speedup * draws.uniform(0.95, 1.05) if role != "twin" else 2.0
-    auc = 0.95 if method == "demote" else 0.5 + 0.32 * abs(1 - influence)
+    auc = 0.95 if method in ("demote", "sly") else 0.5 + 0.32 * abs(1 - influence)
     values = {
         **{f"{n}@{k}": level * top * (k / 100) ** 0.4 for n, top in _TOPS.items() for k in KS},
         "influence_removed": influence + wobble,
@@ -71,18 +79,21 @@ def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=Fals
         "speedup": 2 / seconds,
         "stored_bytes": 2e6 * (8 if role == "method" and gap == 1 else 1),
         **({"parallel_seconds": seconds / 7} if role == "method" and gap == 1 else {}),
-        **({"mia_auc": 0.75 - 0.25 * influence, "lira_auc": auc} if rich else {}),
+        **({"audit_auc": auc, "lira_auc": auc} if rich else {}),
         **(measures or {}),
     }
+    auc, reach = values.get("audit_auc", auc), 0.03 * (exactness != "exact")
+    case = Case(0.55, 16, "lira", Auc(auc, auc - reach, auc + reach), CONTROL, exactness == "exact")
     fields = {
         "status": "ok",
+        "texts": {"verdict": judge(case)[0], "audit_attack": "lira"} if rich else {},
         "labels": {"dataset": f"{spec.dataset.title()} (partial)", "model": "BPR", "method": label},
         "traits": {"role": role, "exactness": exactness, "remark": ""},
         "plugins": {method: "v1"},
         "counts": {"n_forget": 100, "n_train": 100_000, "n_test": 1000},
         "measures": {name: float(value) for name, value in values.items() if value is not None},
-        "intervals": {"lira_auc": [values["lira_auc"] + d for d in (-0.03, 0.03)]} if rich else {},
-        "details": _details(values, influence, draws, rich),
+        "intervals": {"audit_auc": [auc - reach, auc + reach]} if rich else {},
+        "details": _details(values, influence, draws, rich and case),
         "environment": {
             "command": "python -m bench",
             "versions": {"bench": "0.1.0"},
@@ -99,15 +110,15 @@ def make_record(method="ubpr", seed=0, *, options=None, measures=None, rich=Fals
 _TOPS = {"ndcg": 0.2, "hr": 0.6, "sampled_ndcg": 0.5}
 
 
-def _details(values, influence, draws, rich):
+def _details(values, influence, draws, case):
     preference = {"forgotten": values["pnpr"], "retained": 7.0, "held_out": None}
     details = {"pnpr": preference, "pnpr_users": [{"user": "u1", "n_forget": 3, **preference}]}
-    if not rich:
+    if not case:
         return details
     before = draws.normal(size=(21, 4)) + 2 * (np.arange(21) < 11)[:, None]
     after = before - 2 * influence * (np.arange(21) == 0)[:, None]
     rates = np.append(0, np.geomspace(1e-3, 1, 19))
-    auc = values["mia_auc"]
+    thirds = [{"pairs": 10.0 * n, "auc": case.auc.value} for n in (1, 2, 3)]
     steps = [{"served": served, "measures": dict(values)} for served in (1, 2, 4)]
     return details | {
         "embedding": {
@@ -118,13 +129,19 @@ def _details(values, influence, draws, rich):
             "pnpr_before": 6.0,
             "pnpr_after": 4.0,
         },
-        "attack": {
-            "auc_low": auc - 0.05,
-            "auc_high": auc + 0.05,
+        "audit": {
+            "sentence": judge(case)[1],
+            "seeds": 16,
+            "units": 100,
+            "padded": 0,
+            "control": astuple(CONTROL),
+            "objection": "",
+            "untimed": "",
+            "below_popularity": False,
             "fpr": rates.tolist(),
-            "tpr": (rates ** (1 / auc - 1)).tolist(),
+            "tpr": (rates ** (1 / case.auc.value - 1)).tolist(),
+            "by_degree": {"activity": thirds, "popularity": thirds},
         },
-        "lira": {"fpr": rates.tolist(), "tpr": (rates ** (1 / values["lira_auc"] - 1)).tolist()},
         "queue": {"seconds": [None, *[values["unlearn_seconds"]] * 3], "points": steps},
     }
 

@@ -33,3 +33,21 @@ def test_a_failed_run_keeps_no_bound(sweep, record, folder):
     out = folder("a", [*sweep("sisa"), record("ubpr", status="failed", reason="It broke.")])
     assert main(["check", str(out), "--require", "ndcg@10>=0"]) == 1
     assert main(["check", str(out), "--require", "ndcg@10>=0", "method=sisa"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("methods", "rich", "status", "told"),
+    [
+        (["sisa", "receraser"], True, 0, "Check passed"),
+        (["sisa", "ubpr"], True, 1, "leaks. The lira attack"),
+        (["sisa", "demote"], True, 1, "leaks"),
+        (["sisa", "local_newton"], True, 1, "inconclusive"),
+        (["sisa"], False, 1, "no verdict"),
+    ],
+)
+def test_forgets_needs_every_method_to_be_exact_or_to_pass(
+    sweep, folder, capsys, methods, rich, status, told
+):
+    out = folder("a", sweep(*methods, rich=rich))
+    assert main(["check", str(out), "--require", "forgets"]) == status
+    assert told in "".join(capsys.readouterr())

@@ -82,7 +82,7 @@ def test_only_figures_whose_runs_or_files_changed_are_drawn_again(sweep, tmp_pat
 
 
 def test_the_terminal_table_fits_80_columns_and_cuts_nothing(sweep, hostile, monkeypatch, capsys):
-    records = sweep("ubpr", "reseed", "demote", "local_newton", "sisa")
+    records = sweep("ubpr", "reseed", "demote", "local_newton", "sisa", rich=True)
     for one in records[-3:]:
         one.labels["method"] = hostile + "\x1b[2J"
     monkeypatch.setattr(console.out, "width", 80)
@@ -91,6 +91,6 @@ def test_the_terminal_table_fits_80_columns_and_cuts_nothing(sweep, hostile, mon
     table = printed[printed.index("\n") : printed.index("\n\n")]
     assert max(map(len, table.splitlines())) <= 80
     assert "…" not in table and "\x1b" not in printed
-    assert "Influence" in table and "Twin gap" in table and "Neighbour" in table
-    assert f"{hostile} [2J: forgets exactly" in printed
+    assert "Influence" in table and "Twin gap" in table and "Audit" in table
+    assert f"{hostile} [2J: exact" in printed
     assert printed.endswith("damaged: x.json is damaged\n21 runs: 21 ok.\n")

@@ -165,4 +165,13 @@ def test_the_plot_command_gives_each_data_set_a_panel_or_a_line(two_sets, capsys
 def test_results_load_with_filters(two_sets):
     frame = bench.load_results(two_sets, method="ifru", seed=range(2))
     assert sorted(frame["method"]) == sorted(["original", "retrain", "ifru"] * 2)
-    assert frame[frame["method"] == "ifru"]["ndcg@10"].tolist() == NDCG["ifru"][:2]
+    assert (
+        frame[frame["method"] == "ifru"].sort_values("seed")["ndcg@10"].tolist() == NDCG["ifru"][:2]
+    )
+
+
+def test_a_papers_table_carries_the_verdict(sweep, folder):
+    out = folder("audited", sweep("ubpr", "sisa", rich=True))
+    lines = bench.table(out, metrics=["audit_auc", "ndcg@10"]).latex().splitlines()
+    assert any("UBPR" in line and "leaks" in line for line in lines)
+    assert any("SISA" in line and "exact" in line for line in lines)

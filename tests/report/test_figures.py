@@ -28,10 +28,10 @@ def test_every_figure_comes_in_three_forms_at_a_column_width(full_report):
     pictures = sorted((full_report / "figures").glob("*.png"))
     assert [picture.stem.removesuffix("_0p1pct") for picture in pictures] == [
         "audit_roc_bpr_interactions",
+        f"choice_{SCENE}",
         "ndcg_at_k_bpr_interactions",
         "ndcg_at_k_difference_bpr_interactions",
         f"queue_{SCENE}",
-        "roc_bpr_interactions",
         *(f"{kind}_{SCENE}" for kind in ("runtime", "storage", "tradeoff", "tsne")),
     ]
     for picture in pictures:
@@ -66,7 +66,7 @@ def test_the_numbers_beside_a_figure_are_the_records(full_report, record):
         row["measure"] for row in numbers(full_report, f"runtime_{SCENE}")
     }
     front = {
-        r["method"] for r in numbers(full_report, f"tradeoff_{SCENE}") if r["on_front"] == "True"
+        r["method"] for r in numbers(full_report, f"choice_{SCENE}") if r["on_front"] == "True"
     }
     assert "UBPR" in front and "Demote" not in front
 

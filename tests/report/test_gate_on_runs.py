@@ -12,6 +12,7 @@ from bench.runs.scenario import Workbench
 from bench.runs.store import Store
 
 SWEEP = {
+    "audit": "basic",
     "method": "ubpr",
     "forget_ratio": 0.005,
     "synthetic.users": 300,

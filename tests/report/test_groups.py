@@ -60,7 +60,7 @@ def test_a_run_counts_once_and_the_deeper_audit_wins(record, sweep, folder):
     stored = load_folders([folder("a", sweep(seeds=(0, 1))), folder("b", sweep(seeds=(1, 2)))])
     assert len(stored.records) == 6
     (group,) = group_records([record(audit="full", rich=True), record()])
-    assert group.series[0].estimate("mia_auc").n == group.series[0].estimate("ndcg@10").n == 1
+    assert group.series[0].estimate("audit_auc").n == group.series[0].estimate("ndcg@10").n == 1
 
 
 def test_a_failure_is_dropped_only_where_the_run_ended_well_elsewhere(record):

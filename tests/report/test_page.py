@@ -36,8 +36,9 @@ def opened(program, full_report, tmp_path_factory):
 def test_it_stands_alone_and_opens_with_the_verdicts(opened):
     page, events = opened
     assert events == [page.url]
-    assert page.locator("h2").first.inner_text() == "Verdicts"
-    assert "forgets exactly" in page.locator("#verdicts tbody tr").first.inner_text()
+    assert page.locator("h2").first.inner_text() == "Which method should I take?"
+    assert "exact" in page.locator("#verdicts tbody").first.inner_text()
+    assert page.locator("#verdicts img").count() == 1
     widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
     assert len(widths) == 9 and min(widths) > 0
 

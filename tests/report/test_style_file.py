@@ -37,6 +37,7 @@ def test_no_text_is_under_eight_points_or_outside_its_figure(sweep, width):
         )
     ]
     kinds = {f.name.partition("_")[0]: f for f in build._drawings(scenes_of(records), ["ndcg"])}
+    del kinds["lira"], kinds["roc"]  # Only an earlier release's records have these.
     with style.paper_style(read_style(width=width)):
         for one in kinds.values():
             figure = one.draw().figure

@@ -29,7 +29,7 @@ def compiled(pdflatex, folder, body):
 
 def test_every_table_of_a_report_compiles_and_fits(program, full_report, tmp_path):
     tables = sorted((full_report / "tables").glob("*.tex"))
-    assert len(tables) == 8
+    assert len(tables) == 9
     log = compiled(program("pdflatex"), tmp_path, "".join(t.read_text("ascii") for t in tables))
     assert "Overfull" not in log and "too large" not in log
 

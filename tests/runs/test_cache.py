@@ -11,16 +11,19 @@ from bench.runs.scenario import Workbench
 
 
 @pytest.fixture
-def fit(tmp_path):
+def fit(tmp_path, monkeypatch):
     """`fit()` gives the cached model's user vectors, and whether it had to be trained."""
     registry = Registry()
     size = {"users": 20, "items": 30, "interactions": 100}
     data = Workbench(registry, Folders(tmp_path, tmp_path)).data("synthetic", size).interactions
     bpr = registry.load("model", "bpr")
 
+    calls, plain = [], bpr.fit
+    monkeypatch.setattr(bpr, "fit", lambda self, train: calls.append(1) or plain(self, train))
+
     def call(seed=0, dim=8, conditions=1):
-        model, calls = bpr(bpr.Options(dim=dim, epochs=1), seed), []
-        model.fit = lambda train, fit=model.fit: calls.append(1) or fit(train)
+        model = bpr(bpr.Options(dim=dim, epochs=1), seed)
+        calls.clear()
         fitted = cache.ModelCache(tmp_path, conditions).plain(model, data).fitted
         return fitted.vectors()[0], bool(calls)
 

@@ -23,14 +23,16 @@ def readings(monkeypatch, seconds):
 )
 def test_a_call_within_the_budget_gets_a_median(monkeypatch, seconds, wanted):
     readings(monkeypatch, seconds)
-    assert clock.timed(lambda: None, steady=True)[1] == wanted
+    assert clock.timed(lambda: list, steady=True)[1] == wanted
 
 
 @pytest.mark.parametrize(("first", "wanted"), [(9.0, 2.0), (60.0, 60.0)])
 def test_retrain_is_timed_in_each_sweep_unless_it_is_slow(monkeypatch, tmp_path, first, wanted):
     def retrain_seconds(seconds):
         readings(monkeypatch, [seconds])
-        return set(bench.compare(synthetic=SMALL, cache_dir=tmp_path)["retrain_seconds"])
+        return set(
+            bench.compare(synthetic=SMALL, cache_dir=tmp_path, audit="basic")["retrain_seconds"]
+        )
 
     monkeypatch.setattr(load.LoadMeter, "busy", lambda self: False)
     assert (retrain_seconds(first), retrain_seconds(2.0)) == ({first}, {wanted})
@@ -58,12 +60,12 @@ def test_load_counts_only_where_it_takes_our_cores(monkeypatch, wall, threads, o
 def test_a_reading_under_load_is_marked_in_the_report(monkeypatch, tmp_path):
     monkeypatch.setattr(load.LoadMeter, "busy", lambda self: True)
     monkeypatch.setattr("bench.report.build._drawings", lambda *_: ())
-    table = bench.compare(synthetic=SMALL, out=tmp_path).set_index("method")
+    table = bench.compare(synthetic=SMALL, out=tmp_path, audit="basic").set_index("method")
     assert "other programs used the cores" in next(tmp_path.glob("tables/cost*.md")).read_text()
     assert table.loc["ubpr", "serve_seconds"] > 0
 
 
 def test_serving_a_slow_method_adds_the_datas_update_to_its_time(monkeypatch, tmp_path):
     readings(monkeypatch, [2.0])
-    row = bench.compare(synthetic=SMALL, cache_dir=tmp_path).iloc[-1]
+    row = bench.compare(synthetic=SMALL, cache_dir=tmp_path, audit="basic").iloc[-1]
     assert (row["unlearn_seconds"], row["serve_seconds"]) == (2, 4)

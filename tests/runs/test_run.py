@@ -19,6 +19,7 @@ from bench.runs.scenario import Workbench
 from bench.unlearning.method import Method
 
 SMALL = {"synthetic.users": 200, "synthetic.items": 400, "synthetic.interactions": 6000}
+SMALL |= {"audit": "basic"}
 KINDS = ["interactions", "users", "items", "core_users", "edge_users", "category", "poison"]
 #: Those that run on BPR, or bring their model.
 METHODS = [entry.name for entry in Registry().entries("method") if entry.name != "decremental"]
@@ -174,15 +175,15 @@ def test_the_clock_repeats_a_call_that_compiled():
 
     calls, fresh = [], numba.njit(lambda x: x + 1)
     for wanted in (2, 3):
-        assert clock.timed(lambda: calls.append(0) or fresh(1))[0] == 2
+        assert clock.timed(lambda: lambda: calls.append(0) or fresh(1))[0] == 2
         assert len(calls) == wanted
 
 
 def test_the_clock_repeats_the_first_call_of_each_kind_on_a_gpu():
     calls = []
-    clock.timed(lambda: None)
+    clock.timed(lambda: list)
     for work, wanted in (("a fit", 2), ("a fit", 3), ("a request", 5), (None, 6)):
-        clock.timed(lambda: calls.append(0), gpu_work=work)
+        clock.timed(lambda: lambda: calls.append(0), gpu_work=work)
         assert len(calls) == wanted
 
 

@@ -293,7 +293,7 @@ def test_a_full_disk_leaves_the_model_whole_and_no_receipt(saved, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         bench.forget(saved, [{"user": 5}], out=saved)
     assert saved.read_bytes() == before
-    assert [path.name for path in saved.parent.iterdir() if path.suffix != ".lock"] == ["model"]
+    assert {path.suffix for path in saved.parent.iterdir()} == {"", ".lock", ".ledger"}
 
 
 def test_calls_on_one_file_lose_no_deletion(log, saved):

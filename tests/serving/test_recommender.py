@@ -106,7 +106,7 @@ def test_an_exact_method_saves_what_it_would_without_the_pairs(frame, method, tm
     bench.fit(frame, method=method, **SMALL).unlearn(pairs=frame.head(3)).save(tmp_path / "a")
     bench.fit(frame[3:], method=method, **SMALL).save(tmp_path / "b")
     (ours, about), (theirs, other) = load_arrays(tmp_path / "a"), load_arrays(tmp_path / "b")
-    assert about == other
+    assert about == other | {"deletions": 1}
     np.testing.assert_equal(ours, theirs)
 
 

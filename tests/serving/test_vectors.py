@@ -55,7 +55,8 @@ def test_the_saved_file_has_only_the_edited_vectors(frame, own, tmp_path):
     edited.save(tmp_path / "saved")
     assert own["users"][1].astype(np.float32).tobytes() not in (tmp_path / "saved").read_bytes()
     assert load_arrays(tmp_path / "saved")[1]["model"]["options"]["reg"] == 0.3
-    a, b = (r.unlearn(pairs=frame.tail(1)) for r in (edited, bench.load(tmp_path / "saved")))
+    erased = edited.unlearn(erase_ids=True)
+    a, b = (r.unlearn(pairs=frame.tail(1)) for r in (erased, bench.load(tmp_path / "saved")))
     np.testing.assert_equal(a.fitted.arrays(), b.fitted.arrays())
 
 

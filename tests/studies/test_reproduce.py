@@ -17,6 +17,7 @@ from bench.runs.spec import RunSpec
 from bench.runs.store import Stored
 from bench.studies import leaderboard, leaderboard_wide, models, ubpr
 from bench.studies.preset import Preset, Summary, write_summary
+from tests.report.conftest import make_record
 
 SMALL = [
     "dataset=synthetic",
@@ -85,20 +86,17 @@ def test_each_claim_can_hold_and_can_fail(good):
 
 
 def test_the_leaderboard_ranks_by_the_audit_and_puts_a_hider_last():
-    found = {"original": (0.9, 0), "retrain": (0.5, 1), "hider": (0.5, 0), "demote": (0.9, 0)}
-    found |= {"faithful": (0.7, 0.9), "noisy": (0.55, -9)}
-    records = [
-        record(m, 0.1, 0.4, lira_auc=a, neighbour_gap_closed=b) for m, (a, b) in found.items()
-    ]
-    for one in records:
-        one.intervals["lira_auc"] = [one.measures["lira_auc"] + end for end in (-0.01, 0.01)]
+    names = "original", "retrain", "sly", "demote", "ubpr", "local_newton"
+    records = [make_record(name, rich=True) for name in names]
     table = leaderboard.summarise({"interactions": scenes_of(records)}, {}).tables["interactions"]
-    assert [(row[1].text, row[2].value, row[3].best) for row in table.rows[2:]] == [
-        ("noisy", 1, True),
-        ("faithful", 2, False),
-        ("hider", None, False),
-        ("demote", None, False),
+    assert [(row[1].text, row[2].value, row[3], row[4].best) for row in table.rows[2:4]] == [
+        ("Local Newton", 1, "inconclusive", True),
+        ("UBPR", 2, "leaks", False),
     ]
+    assert {(row[1].text, row[2].value) for row in table.rows[4:]} == {
+        ("Sly", None),
+        ("Demote", None),
+    }
 
 
 def test_a_table_names_the_failed_runs_that_it_lacks(tmp_path):
@@ -115,7 +113,7 @@ def test_a_table_names_the_failed_runs_that_it_lacks(tmp_path):
 def test_the_wide_leaderboards_overview_has_each_cases_first_audit_of_pairs():
     def sweep(models, found, **keys):
         keys |= {"audit": "lira", "options": {"measures": {"models": models}}}
-        records = [record(method, 0.1, 0.4, lira_auc=auc) for method, auc in found.items()]
+        records = [record(method, 0.1, 0.4, audit_auc=auc) for method, auc in found.items()]
         return scenes_of([replace(one, spec=replace(one.spec, **keys)) for one in records])
 
     results = {
@@ -128,7 +126,7 @@ def test_the_wide_leaderboards_overview_has_each_cases_first_audit_of_pairs():
     assert {row[0]: [one.text for one in row[1:]] for row in table.rows} == {
         "retrain": ["0.500", "0.530"],
         "ubpr": ["0.600", "–"],
-        "Models on each side": ["16", "4"],
+        "Seeds of the audit": ["16", "4"],
     }
     assert not any(one.best for row in table.rows for one in row[1:])
 

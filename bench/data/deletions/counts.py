@@ -26,6 +26,8 @@ class Counts:
     outside_core: int
     #: Malformed rows of the list, left out on request.
     bad_rows: int
+    #: The ids that stay, although they differ from a listed one only in how they are written.
+    lookalikes: int
 
 
 def count(
@@ -55,13 +57,14 @@ def count(
         {"users": before.n_users - retained.n_users, "items": before.n_items - retained.n_items},
         len(request) - len(named),
         sum(each.entries.skipped for each in matches),
+        sum(len(each.lookalikes()) for each in matches),
     )
 
 
 def with_core_losses(request: Request, filters: Filters) -> Request:
     """The request with the pairs that then fall out of the k-core, as on reading the rest anew."""
     data = request.train
-    while max(filters.user_core, filters.item_core) > 1:
+    while filters.has_core:
         users, of_user = np.unique(request.pairs.users, return_counts=True)
         items, of_item = np.unique(request.pairs.items, return_counts=True)
         weak_users = users[data.degrees_of_users(users) - of_user < filters.user_core]

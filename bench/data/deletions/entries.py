@@ -1,7 +1,7 @@
 """What a list of deletions names, and where that is in the data."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,16 @@ from bench.core.arrays import Ints, Mask
 from bench.core.errors import InputError
 from bench.core.options import build
 from bench.data.dataset import Data
-from bench.data.files.options import FileOptions
+from bench.data.files.names import plain
+from bench.data.files.options import FileOptions, condition_of
+from bench.data.ids import Ids
 from bench.data.interactions import Interactions
 from bench.data.merge import NO_FILTERS, Filters
 
 #: What an entry can name. `Matches.units` indexes this.
 UNITS = ("users", "items", "pairs")
+#: A message shows so many characters of an id.
+_LONGEST = 80
 
 
 @dataclass(frozen=True)
@@ -25,13 +29,30 @@ class Reading:
 
     columns: dict[str, tuple[int, str]] = field(default_factory=dict)
     file_options: dict[str, Any] = field(default_factory=dict)
+    #: None for a model of an earlier release, which did not note them.
+    other_columns: Sequence[str] | None = ()
+    #: How many conditions of `file.where` are not among `file_options`, as they named ids.
+    withheld: int = 0
     #: These two can name ids, so a saved recommender leaves them out.
     dropped: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, data: Data) -> "Reading":
-        return cls(data.columns, data.file_options, data.dropped, data.notes)
+        return cls(data.columns, data.file_options, data.other_columns, 0, data.dropped, data.notes)
+
+    def without_ids(self, deleted: Collection[str]) -> "Reading":
+        """Without the conditions of `file.where` on users or items, or with a `deleted` value."""
+        own = {plain(str(label)) for column in self.columns.values() for label in column}
+        where, kept = self.file_options.get("where", ()), []
+        for text in where:
+            column, _, cells = condition_of(text)
+            if plain(column) not in own and not any(cell in deleted for cell in cells):
+                kept.append(text)
+        if not (withheld := len(where) - len(kept)):
+            return self
+        options = self.file_options | {"where": kept}
+        return replace(self, file_options=options, withheld=self.withheld + withheld)
 
     @cached_property
     def filters(self) -> Filters:
@@ -85,30 +106,63 @@ class Matches:
         whole = (self._data.of_users, users), (self._data.of_items, items)
         return np.concatenate([pairs, *(of(rows) for of, rows in whole if len(rows))])
 
-    def first_unknown(self, reading: Reading, advice: str) -> InputError:
-        """The error for the first entry that the data lacks, with the cause where it is known."""
-        at = int(self.known.argmin())
-        user, item = self.entries.users[at], self.entries.items[at]
-        if self.users[at] < 0 and (user or not item):
-            problem = lacking("user", user, reading)
-        elif self.items[at] < 0:
-            problem = lacking("item", item, reading)
-        else:
-            problem = f"the data has no pair of user {user!r} and item {item!r}. It may be "
-            rated = reading.filters.min_rating is not None
-            problem += "forgotten already" + ", or rated below file.min_rating" * rated + "."
+    def require_known(
+        self, reading: Reading, skip: bool, option: str, excused: Any = False
+    ) -> None:
+        """Refuse an entry that the data lacks, unless it is `excused` or the caller will `skip` it.
+
+        One that may be another spelling of a known id is never skipped, as that id would stay.
+        """
+        unknown = np.flatnonzero(~(self.known | excused)).tolist()
+        for at in unknown:
+            for role, name, ids in self._named(at):
+                if name not in ids and (alike := ids.lookalikes(name)):
+                    advice = "Write the id as the data does, or remove the row if it is another."
+                    raise self._error(at, f"{lacking(role, name, reading, alike)} {advice}")
+        if unknown and not skip:
+            more = f"It lacks {len(unknown) - 1:,} more. " * (len(unknown) > 1)
+            advice = f"{more}{option} skips and counts what the data lacks."
+            raise self._error(unknown[0], f"{self._why_unknown(unknown[0], reading)} {advice}")
+
+    def lookalikes(self) -> list[tuple[str, str, str]]:
+        """The role and name of each whole user or item, with a look-alike that is not listed."""
+        named = [one for at in np.flatnonzero(self.units < 2).tolist() for one in self._named(at)]
+        listed = {(role, name) for role, name, _ in named}
+        alike = ((role, name, other) for role, name, ids in named for other in ids.lookalikes(name))
+        return list(dict.fromkeys(one for one in alike if (one[0], one[2]) not in listed))
+
+    def _named(self, at: int) -> list[tuple[str, str, Ids]]:
+        user = "user", self.entries.users[at], self._data.user_ids
+        item = "item", self.entries.items[at], self._data.item_ids
+        return [[user], [item], [user, item]][self.units[at]]
+
+    def _why_unknown(self, at: int, reading: Reading) -> str:
+        for role, name, ids in self._named(at):
+            if name not in ids:
+                return lacking(role, name, reading)
+        user, item = _short(self.entries.users[at]), _short(self.entries.items[at])
+        rated = ", or rated below file.min_rating" * (reading.filters.min_rating is not None)
+        problem = f"the data has no pair of user {user} and item {item}."
+        return f"{problem} It may be forgotten already{rated}."
+
+    def _error(self, at: int, problem: str) -> InputError:
         place = self.entries.place(at)
-        start = f"{place}: {problem}" if place else problem[0].upper() + problem[1:]
-        return InputError(f"{start} {advice}")
+        return InputError(f"{place}: {problem}" if place else problem[0].upper() + problem[1:])
 
 
-def lacking(role: str, name: str, reading: Reading) -> str:
+def lacking(role: str, name: str, reading: Reading, alike: Sequence[str] = ()) -> str:
     """Why the data has no such user or item, as the rest of a sentence."""
-    problem = f"the data has no {role} {name!r}"
+    problem = f"the data has no {role} {_short(name)}"
+    if alike:
+        return f"{problem}, but it has {' and '.join(map(_short, alike[:3]))}."
     for cause, ids in reading.dropped.items():
         if name in ids[role]:
             return f"{problem}: {cause} dropped the {role} before training."
     filters = reading.filters
-    causes = ["the k-core (file.core)"] * (max(filters.user_core, filters.item_core) > 1)
+    causes = ["the k-core (file.core)"] * filters.has_core
     causes += ["file.min_rating"] * (filters.min_rating is not None)
     return problem + (f"; {' or '.join(causes)} may have dropped the {role}." if causes else ".")
+
+
+def _short(name: str) -> str:
+    return repr(name if len(name) <= _LONGEST else f"{name[:_LONGEST]}...")

@@ -13,7 +13,7 @@ from bench.data.files import columns, values
 from bench.data.files.columns import Roles
 from bench.data.files.grid import Grid
 from bench.data.files.names import plain, roles_named
-from bench.data.files.raw_table import RawTable, shown
+from bench.data.files.raw_table import NoRows, RawTable, shown
 from bench.data.files.reader import open_table
 from bench.data.files.shapes import Lists, shape_of
 from bench.data.files.source import InputFile, existing
@@ -30,7 +30,14 @@ _WANTED = {"users": ("user",), "items": ("item",)}
 def read_file(options: ListedOptions, data: Interactions, log: Reading) -> Entries:
     """The entries of the file `options.path`."""
     path, single = existing(options.path, options.named("path")), options.unit in _WANTED
-    table = open_table(InputFile(path, options), single)
+    try:
+        table = open_table(source := InputFile(path, options), single)
+    except NoRows:
+        if source.kind == "parquet":
+            return Entries([], [])
+        table = open_table(InputFile(path, replace(options, header=False)), single)
+    if isinstance(table, Grid) and _is_bare_header(table, options, data, log):
+        return Entries([], [])
     if isinstance(table, Grid) and options.header is None:
         header = _has_header(table, data, log)
         if header != (table.names is not None):
@@ -43,7 +50,7 @@ def read_file(options: ListedOptions, data: Interactions, log: Reading) -> Entri
     if isinstance(table, Grid) and not single and shape_of(table) == "lists":
         read = Lists(table)
     roles = _roles(table, options, data, log) if read is table else {"user": 0, "item": 1}
-    entries = _entries(read, roles, options, data)
+    entries = _entries(read, roles, options, data, log)
     if isinstance(table, Grid) and any(table.ignored.values()):
         _check_ignored(table, set(read.lines.tolist()), data)
     return entries
@@ -57,7 +64,7 @@ def read_frame(frame: Any, options: ListedOptions, data: Interactions, log: Read
     unnamed = [at for at, name in log.columns.values() if not name]
     if table.names is None and unnamed and table.width > max(unnamed):
         table.names = [str(at) for at in range(table.width)]
-    return _entries(table, _roles(table, options, data, log), options, data)
+    return _entries(table, _roles(table, options, data, log), options, data, log)
 
 
 def _has_header(table: Grid, data: Interactions, log: Reading) -> bool:
@@ -76,8 +83,19 @@ def _has_header(table: Grid, data: Interactions, log: Reading) -> bool:
     return False
 
 
-def _entries(table: RawTable, roles: Roles, options: ListedOptions, data: Interactions) -> Entries:
-    cells, lines = table.read(list(roles.values()))
+def _entries(
+    table: RawTable, roles: Roles, options: ListedOptions, data: Interactions, log: Reading
+) -> Entries:
+    narrowing = _narrowing(table, roles, log) if options.unit == "auto" else []
+    if narrowing and len(roles) == 1:
+        (role,) = roles
+        raise InputError(
+            f"{table.origin}: {table.label(narrowing[0])} may narrow the request, and cannot be "
+            f"used. To forget pairs, add the {'item' if role == 'user' else 'user'} column; to "
+            f"forget all that these {role}s have, set listed.unit={role}s."
+        )
+    cells, lines = table.read([*roles.values(), *narrowing])
+    cells, further = cells[: len(roles)], cells[len(roles) :]
     texts = {role: [""] * len(lines) for role in _BOTH}
     for (role, at), column in zip(roles.items(), cells, strict=True):
         what = f"{table.origin}, {table.label(at)},"
@@ -112,10 +130,33 @@ def _entries(table: RawTable, roles: Roles, options: ListedOptions, data: Intera
             if users[at] == items[at] or ALL in known:
                 advice = f"Set listed.unit=pairs if {ALL} is an id." * (ALL in known)
                 raise table.error(lines[kept[at]], "an id of its own", ALL, advice)
+            for column, own in zip(narrowing, further, strict=True):
+                if (cell := own[kept[at]].as_py()) not in (None, "", ALL):
+                    advice = f"{ALL} forgets all. If that is meant, empty the cell."
+                    expected = f"nothing in {table.label(column)}"
+                    raise table.error(lines[kept[at]], expected, shown(cell), advice)
             users[at], items[at] = ("", items[at]) if users[at] == ALL else (users[at], "")
     return Entries(
         users, items, lambda at: f"{table.origin}, {table.unit} {lines[kept[at]]}", table.skipped
     )
+
+
+def _narrowing(table: RawTable, roles: Roles, log: Reading) -> list[int]:
+    """The list's further columns that the log has too, or may have."""
+    others = [at for at, name in enumerate(table.names or ()) if name and at not in roles.values()]
+    if log.other_columns is None:
+        return others
+    of_log = set(map(plain, log.other_columns))
+    return [at for at in others if table.names and plain(table.names[at]) in of_log]
+
+
+def _is_bare_header(table: Grid, options: ListedOptions, data: Interactions, log: Reading) -> bool:
+    """A single row is a header only if it names a column, and is no id."""
+    if table.names is not None or len(table.head) > 1 or options.header is False:
+        return False
+    cells, own = table.head[0].cells, {plain(name) for _, name in log.columns.values()} - {""}
+    named = options.header or own & set(map(plain, cells)) or roles_named(cells, options)
+    return bool(named) and not any(cell in data.user_ids or cell in data.item_ids for cell in cells)
 
 
 def _roles(table: RawTable, options: ListedOptions, data: Interactions, log: Reading) -> Roles:

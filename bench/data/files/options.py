@@ -1,8 +1,11 @@
 """The options that settle what a file does not tell."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from bench.core.errors import InputError
 from bench.core.options import option
 from bench.data.merge import Filters
 
@@ -53,9 +56,18 @@ class FileOptions(Form):
     item_core: int | None = option(None, "k for items, if it differs", at_least=0)
     ordered: bool = option(False, "a log of events: keep repeats; without times, the order is time")
     where: tuple[str, ...] = option((), "keep the rows where COLUMN=VALUE|VALUE, or COLUMN!=VALUE")
+    where_strict: bool = option(True, "refuse a value in `where` that no row has")
     sequences: bool | None = option(None, "whether a cell of the item column holds several items")
 
     @property
     def filters(self) -> Filters:
         cores = (self.core if k is None else k for k in (self.user_core, self.item_core))
         return Filters(self.min_rating, *cores)
+
+
+def condition_of(text: str) -> tuple[str, bool, list[str]]:
+    """Of one entry of `where`: its column, whether it leaves rows out, and its values."""
+    if not (parts := re.fullmatch(r"(.+?)(!=|==?)(.*)", text)):
+        raise InputError(f"file.where takes COLUMN=VALUE|VALUE or COLUMN!=VALUE; got {text!r}.")
+    cells = [unicodedata.normalize("NFC", cell.strip()) for cell in parts[3].split("|")]
+    return parts[1].strip(), parts[2] == "!=", cells

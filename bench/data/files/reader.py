@@ -1,7 +1,6 @@
 """From a path to checked rows."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from bench.core.errors import InputError, unknown
 from bench.data.dataset import CHECK
 from bench.data.files import columns, doubts, times, values
 from bench.data.files.grid import Grid
-from bench.data.files.options import FileOptions
+from bench.data.files.options import FileOptions, condition_of
 from bench.data.files.parts import Parts, part_files, unlike_names
 from bench.data.files.raw_table import Column, NoRows, RawTable
 from bench.data.files.sequences import with_sequences
@@ -108,7 +107,11 @@ def rows_of(table: RawTable, shape: str, options: FileOptions, *, held_out: bool
         doubts.check_rows(table, roles, rows, held_out=held_out)
         if not listed:
             names = table.names or [""] * table.width
-            rows = replace(rows, columns={r: (roles[r], names[roles[r]]) for r in ("user", "item")})
+            own = {role: (roles[role], names[roles[role]]) for role in ("user", "item")}
+            others = (
+                name for at, name in enumerate(names) if name and (at, name) not in own.values()
+            )
+            rows = replace(rows, columns=own, other_columns=tuple(others))
     checks = (f"{CHECK}{text}" for text in dict.fromkeys(table.checks))
     return replace(rows, notes=(summary(table), *rows.notes, *checks), skipped=table.skipped)
 
@@ -132,12 +135,10 @@ class Condition(NamedTuple):
 def _conditions(table: RawTable, options: FileOptions, held_out: bool) -> list[Condition]:
     found = []
     for text in options.where:
-        parts = re.fullmatch(r"(.+?)(!=|==?)(.*)", text)
-        if not parts or (at := columns.position(table, "where", parts[1].strip())) is None:
-            option = options.named("where")
-            raise InputError(f"{option} takes COLUMN=VALUE|VALUE or COLUMN!=VALUE; got {text!r}.")
-        cells = [unicodedata.normalize("NFC", cell.strip()) for cell in parts[3].split("|")]
-        found.append(Condition(at, cells, parts[2] == "!=", not held_out))
+        column, unless, cells = condition_of(text)
+        if (at := columns.position(table, "where", column)) is None:
+            raise InputError(f"{options.named('where')} needs a column; got {text!r}.")
+        found.append(Condition(at, cells, unless, options.where_strict and not held_out))
     return found
 
 

@@ -99,8 +99,9 @@ class InputFile:
         with self.opened(problem) as stream:
             text, size = io.TextIOWrapper(stream, self.encoding), 0
             while block := text.read(BLOCK_BYTES):
-                block += (end := text.readline(limits.LINE_BYTES))
-                if len(end) == limits.LINE_BYTES:
+                start = block.rfind("\n") + 1
+                block += text.readline(limits.LINE_BYTES + 1)
+                if len(block[start:].encode()) > limits.LINE_BYTES:
                     raise InputError(f"{self.origin} has a line longer than the limit of 32 MiB.")
                 if "\0" in block:
                     raise UnicodeError("it has NUL bytes, so it may be damaged")

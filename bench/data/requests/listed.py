@@ -28,8 +28,9 @@ class Listed(RequestKind[ListedOptions]):
         whole, log = data.interactions, Reading.of(data)
         matches = Matches(read_file(self.options, whole, log), whole)
         known = matches.known
-        if not (known.all() or (self.options.skip_unknown and known.any())):
-            raise matches.first_unknown(log, _advice(int((~known).sum()), len(known)))
+        matches.require_known(log, self.options.skip_unknown, "listed.skip_unknown=true")
+        if not known.any():
+            raise InputError(f"No row of {self.options.path} is in the data.")
         listed = {unit: found for unit in UNITS if len(found := matches.distinct(unit))}
         counts = {f"listed_{unit}": len(found) for unit, found in listed.items()}
         if "pairs" in listed:
@@ -62,10 +63,3 @@ def _subjects(pairs: Interactions, listed: dict[str, Ints]) -> Ints:
         covered = (subjects < 0) & np.isin(own[unit], named)
         subjects[covered] = own[unit][covered].astype(np.int64) + (number << 61)
     return subjects
-
-
-def _advice(unknown: int, rows: int) -> str:
-    if unknown == rows:
-        return "No row of the list is in the data."
-    more = f"It lacks {unknown - 1:,} more; " * (unknown > 1)
-    return f"{more}listed.skip_unknown=true skips and counts such rows."

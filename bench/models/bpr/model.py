@@ -14,7 +14,6 @@ from bench.data.request import Request
 from bench.models.fitted import Factors, Fitted, require_finite
 from bench.models.model import IterativeModel, Schedule
 from bench.models.objective import Objective
-from bench.models.patched import Patched, tables_of
 from bench.models.steps import TrainingSteps, Watcher
 
 if TYPE_CHECKING:
@@ -112,11 +111,6 @@ class BPR(IterativeModel[BprOptions]):
 
         return BprObjective(data, self.dim, self.options.reg, self._trained_negatives)
 
-    def reset_users(self, fitted: Fitted, users: Ints, data: Interactions) -> Fitted:
-        user_table, item_table = tables_of(fitted)
-        initial = self.initial_users(self.subjects(data.user_ids, users))
-        return Patched(user_table.with_rows(users, initial), item_table)
-
     def epoch(self, data: Interactions, number: int) -> "tuple[Groups, Groups, Epoch]":
         """The groups of users and of items in this epoch, and what it trains on."""
         from bench.models.bpr.ordering import arrange
@@ -156,12 +150,9 @@ class _Steps(TrainingSteps):
         model = self._model
         return np.array([model.rates(self._schedule, epoch) for epoch in range(model.epochs)])
 
-    def initial(self, data: Interactions, side: int, rows: Ints) -> Floats:
-        model, (name, ids) = self._model, [("user", data.user_ids), ("item", data.item_ids)][side]
-        return model._initial(name, model.subjects(ids, rows))[:, : model.dim]
-
     def fit(self, train: Interactions, watch: Watcher) -> Fitted:
-        return self._model._train(train, self._schedule, None, watch)
+        fitted = self._model._train(train, self._schedule, None, watch)
+        return self._model.without_idle(fitted, train)
 
     def changes(self, request: Request) -> Ints:
         from bench.models.bpr.changes import changed_triples

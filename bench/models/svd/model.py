@@ -81,7 +81,9 @@ class Svd(Model[SvdOptions]):
         return 8 * (self._triplets(train) + self.rank) * (train.n_users + train.n_items)
 
     def fit(self, train: Interactions) -> SvdFactors:
-        self.check(train)
+        # Deletions may leave fewer rows than the rank, and the fit is then of full rank.
+        if self.explicit and train.ratings is None:
+            self.check(train)
         means = item_means(train, self.options.unrated) if self.explicit else None
         triplets = converged(training_matrix(train, means), self._triplets(train), self.seed)
         return SvdFactors(triplets, self.rank, means)

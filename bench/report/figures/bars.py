@@ -110,7 +110,7 @@ def _bar(panel: Axes, row: int, series: Series, found: Estimate, start: float) -
 
 
 def _pale(drawn: Sequence[Series]) -> str:
-    return " Pale bars: not shown to forget." if any(map(barred, drawn)) else ""
+    return " Pale bars have no rank." if any(map(barred, drawn)) else ""
 
 
 def _name_rows(panel: Axes, labels: Sequence[str], *, shown: bool) -> None:

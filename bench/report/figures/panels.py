@@ -14,11 +14,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from bench.report.evidence import Interval
 from bench.report.groups import Group, Series
 from bench.report.statistics import Estimate
 from bench.report.style import ONE_COLUMN, TWO_COLUMNS, current_style, new_figure, plain
-from bench.report.verdicts import barred
+from bench.report.verdicts import Interval, barred
 
 #: The mean width of a letter and the height of a line, in inches for each point of the font's size.
 _LETTER, _LINE = 0.0084, 0.0205
@@ -45,7 +44,7 @@ def grid(
     if n_panels % columns and n_panels % (columns - 1) == 0 and columns > 2:
         columns -= 1
     rows = math.ceil(n_panels / columns)
-    figure = sheet(rows, columns, height, legend)
+    figure = sheet(rows, columns, height, legend, wide=least > ONE_COLUMN)
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(n_panels)]
 
 
@@ -55,13 +54,15 @@ def fitting(least: float) -> int:
     return max(1, int((style.width or TWO_COLUMNS) / (least * max(1, style.size / 8))))
 
 
-def sheet(rows: int, columns: int, height: float, legend: Sequence[Artist]) -> Figure:
+def sheet(
+    rows: int, columns: int, height: float, legend: Sequence[Artist], wide: bool = False
+) -> Figure:
     """An empty figure for so many panels, with its legend below them.
 
     Unless the style has a width, one column of panels is one column of a page wide, and more two.
     """
     style = current_style()
-    width = style.width or (ONE_COLUMN if columns == 1 else TWO_COLUMNS)
+    width = style.width or (ONE_COLUMN if columns == 1 and not wide else TWO_COLUMNS)
     labels = [wrapped(str(handle.get_label()), min(width, 4) - 0.6) for handle in legend]
     longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
     across = max(1, min(len(labels), int(width / ((longest + 6) * _LETTER * style.size))))

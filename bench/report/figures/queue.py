@@ -21,7 +21,7 @@ def queue(scene: Scene, group: Group) -> Drawing | None:
     drawn = [s for s in group.series if any("queue" in run.details for run in s.runs.values())]
     if not drawn:
         return None
-    names = [*_DRIFT, quality_measure(group), _SECONDS]
+    names = ["audit_auc", *_DRIFT, quality_measure(group), _SECONDS]
     lines = {name: {s: found for s in drawn if (found := _along(s, name))} for name in names}
     # The gap's panel always has that of the influence beside it, even if empty.
     names = [name for name in names if lines[name] or name in _DRIFT]

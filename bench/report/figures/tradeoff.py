@@ -1,26 +1,22 @@
-"""Forgetting against speed-up, with the Pareto front where the per-example audit ran."""
+"""Nearness to the twin, and quality, against speed-up."""
 
 import itertools
 import math
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from bench.measures.catalogue import MEASURES
 from bench.report.caveats import about_seeds
 from bench.report.figures import panels
 from bench.report.figures.panels import Drawing
 from bench.report.groups import Group, Scene, Series
-from bench.report.statistics import Estimate
-from bench.report.verdicts import barred, pareto_front, quality_measure, ranked
+from bench.report.verdicts import barred, quality_change, quality_measure
 
 _NAMES = ("influence_removed", "twin_gap_closed", "neighbour_gap_closed")
 _QUALITY = "quality_change_percent"
 #: A change in quality of so many per cent is also written in the legend.
 _NOTABLE = 5
-_FRONT: dict[str, Any] = {"color": "black", "linewidth": 0.7, "linestyle": "--", "zorder": 1}
-_RING: dict[str, Any] = {"marker": "o", "markersize": 9, "mfc": "none", "markeredgewidth": 0.5}
 
 
 def tradeoff(scene: Scene) -> Drawing | None:
@@ -43,13 +39,11 @@ def tradeoff(scene: Scene) -> Drawing | None:
         same = [
             (g, s) for g, found in placed.items() for s in found if s.label == handle.get_label()
         ]
-        changes = [found.mean for g, s in same if (found := _quality_change(g, s))]
+        changes = [found.mean for g, s in same if (found := quality_change(g, s))]
         if changes and abs(worst := max(changes, key=abs)) >= _NOTABLE:
             measure = MEASURES[quality_measure(same[0][0])].label.partition("@")[0]
             handle.set_label(f"{handle.get_label()} ({measure} {worst:+.0f}%)".replace(" -", " −"))
-    audited = any(series.values("lira_auc") for series in drawn)
-    names = ("lira_auc", *_NAMES[:2], _QUALITY) if audited else (*_NAMES, _QUALITY)
-    legend += [Line2D([], [], label="Pareto front", **_FRONT, **_RING)] * audited
+    names = (*_NAMES, _QUALITY)
     legend += panels.pale_key(drawn)
     columns = 4 if panels.fitting(1.5) >= 4 else min(2, panels.fitting(1.5))
     height, rows = 1.75 if len(placed) < 3 else 1.3, len(placed) * len(names) // columns
@@ -74,54 +68,29 @@ def tradeoff(scene: Scene) -> Drawing | None:
         if place % columns == 0:
             panel.set_ylabel(panels.wrapped(panels.panel_name(group), height - 0.2))
     caption = (
-        f"Forgetting against speed: {scene.title}. "
-        + "An audit AUC of 0.5 is perfect forgetting, and the dotted line is doing nothing. "
-        * audited
-        + "The front takes no account of quality. " * audited
-        + "Against the twin, 0 is doing nothing and 1 is exact; beyond ±1 a wide axis turns "
+        f"Nearness to the twin against speed: {scene.title}. "
+        "Against the twin, 0 is doing nothing and 1 is exact; beyond ±1 a wide axis turns "
         "logarithmic. Speed-up and quality are against Retrain, and horizontal whiskers are the "
-        "range of the times. Pale marks were not shown to forget. "
+        "range of the times. Pale marks have no rank. "
     )
     return Drawing(figure, caption + about_seeds(drawn), numbers)
 
 
-def _quality_change(group: Group, series: Series) -> Estimate | None:
-    """From Retrain's, paired by seed, in per cent."""
-    name = quality_measure(group)
-    reference = group.twin and group.twin.mean(name)
-    if not (group.twin and reference and (found := series.minus(group.twin, name))):
-        return None
-    scale = 100 / reference
-    return Estimate(
-        scale * found.mean, found.n, found.standard_error and scale * found.standard_error
-    )
-
-
 def _panel(panel: Axes, group: Group, members: list[Series], name: str) -> list[dict[str, Any]]:
-    # A front is a ranking, and only the audit is fair to every method.
-    front = pareto_front(members, name) if name == "lira_auc" else []
     numbers = []
     for series in members:
-        found = _quality_change(group, series) if name == _QUALITY else series.estimate(name)
+        found = quality_change(group, series) if name == _QUALITY else series.estimate(name)
         if found and (speedup := series.estimate("speedup")):
             at = speedup.mean, found.mean
             panel.plot(*at, markersize=5, alpha=0.45 if barred(series) else 1, **series.look.line())
             panels.whiskers(panel, *at, speedup.interval, found.interval, series.look.colour)
             low, high = speedup.interval or (None, None)
             speed = {"speedup": speedup.mean, "speedup_low": low, "speedup_high": high}
-            standing = {"ranked": ranked(series), "on_front": series in front}
-            numbers.append(panels.point(group, series, found, measure=name, **speed, **standing))
+            numbers.append(panels.point(group, series, found, measure=name, **speed))
     if name == _QUALITY:
         panel.axhline(0, color="#999999", linewidth=0.5, zorder=0.9)
         bottom, top = panel.get_ylim()
         panel.set_ylim(min(bottom, -_NOTABLE), max(top, _NOTABLE / 2))
-        return numbers
-    xs, ys = ([series.mean(one) or 0 for series in front] for one in ("speedup", name))
-    panel.plot(xs, ys, **_FRONT, **_RING)
-    if name == "lira_auc":
-        panel.axhline(0.5, color="#999999", linewidth=0.5, zorder=0.9)
-        if (original := members[0].baselines.get("original")) and (level := original.mean(name)):
-            panel.axhline(level, color=original.look.colour, linestyle=":", zorder=0.9)
         return numbers
     means = [0, 1, *(row["mean"] for row in numbers)]
     low, high = min(means), max(means)

@@ -19,8 +19,6 @@ class Executor(ABC):
 
     #: Whether jobs run on this machine, so that its memory and devices can be checked first.
     local: ClassVar[bool] = True
-    #: Whether it runs several jobs at once, so that splitting a run into more jobs saves time.
-    parallel: ClassVar[bool] = False
 
     def __init__(self, command: str, threads: int | None, shared_cores: bool = False) -> None:
         #: The conditions that jobs are given, and that their records state.

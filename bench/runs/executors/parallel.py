@@ -24,8 +24,6 @@ class JoblibExecutor(Executor):
         dispatch: Further arguments of `joblib.Parallel`, such as `batch_size`.
     """
 
-    parallel = True
-
     def __init__(
         self, settings: Settings, command: str = "", n_jobs: int = -1, **dispatch: Any
     ) -> None:

@@ -45,7 +45,6 @@ class SubmititExecutor(Executor):
         parameters: Those of Hydra's submitit launchers, such as `timeout_min` and `partition`.
     """
 
-    parallel = True
     cluster: ClassVar[str]
     #: What may have happened to a job that left no outcome.
     losses: ClassVar[str]

@@ -197,7 +197,9 @@ def test_a_note_reaches_inspect_python_and_the_report(tmp_path, capsys, monkeypa
     assert main(["inspect", str(path), "--json"]) == 0
     (check,) = json.loads(capsys.readouterr().out)["checks"]
     with pytest.warns(UserWarning, match="'NA' has 50%"):
-        bench.compare(path, method="retrain", forget_ratio=0.05, out=tmp_path / "out")
+        bench.compare(
+            path, method="retrain", forget_ratio=0.05, out=tmp_path / "out", audit="basic"
+        )
     assert check.partition("has")[2][:20] in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
@@ -205,7 +207,13 @@ def test_the_records_of_listed_deletions_hold_no_id_from_a_note(tmp_path):
     rows = [("heavy" if n % 3 else f"u{n % 7}", n % 101) for n in range(120)]
     (path := tmp_path / "log.csv").write_text(lines(("user", "item"), *rows))
     (listed := tmp_path / "list.csv").write_text("user\nheavy\n")
-    keys = {"forget": "listed", "listed": {"path": listed}, "out": tmp_path, "report": False}
+    keys = {
+        "audit": "basic",
+        "forget": "listed",
+        "listed": {"path": listed},
+        "out": tmp_path,
+        "report": False,
+    }
     with pytest.warns(UserWarning, match="Check: the user"):
         bench.compare(path, method="retrain", **keys)
     assert not any("heavy" in file.read_text() for file in tmp_path.glob("runs/*.json"))

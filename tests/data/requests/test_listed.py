@@ -91,7 +91,7 @@ def test_row_order_changes_nothing(select):
         ("a\nb,y\n7,z\n007,x\n", "line 1: expected 2 columns"),
         ("a x y\n7 z\nb\n", "line 3: 'b' is an id, but the line does not fit"),
         ("a,z\n", "only pairs held out"),
-        ("user\n", "only a header"),
+        ("user\n", "No row of"),
     ],
 )
 def test_refuses(select, text, words):

@@ -117,7 +117,7 @@ def test_a_user_with_every_item_is_skipped_and_counted():
     unmoved = (
         fitted.vectors()[0] == model.initial_users(model.subjects(data.user_ids, np.arange(3)))
     ).all(axis=1)
-    assert unmoved.tolist() == [True, False, True]
+    assert unmoved.tolist() == [True, False, False] and not fitted.vectors()[0][2].any()
     assert fitted.notes == {"pairs_skipped": 2}
 
 

@@ -51,4 +51,12 @@ def test_scores_sum_the_weights_of_the_history_without_the_pair_itself(model, mo
 def test_ease_is_refused_before_any_job_if_it_cannot_fit_in_memory():
     large = {"users": 1000, "items": 2_000_000, "interactions": 5000}
     with pytest.raises(bench.InputError, match=r"on ease needs about .* dense matrix of items"):
-        bench.compare(model="ease", method="retrain", synthetic=large)
+        bench.compare(model="ease", method="retrain", synthetic=large, audit="basic")
+
+
+def test_the_advice_for_decremental_item_knn_is_not_to_lower_k(monkeypatch):
+    monkeypatch.setattr("bench.runs.clock.memory_limit", lambda: 4000)
+    bench.fit(TRAIN, model="item_knn", method="retrain", item_knn={"k": 1})
+    with pytest.raises(bench.InputError, match="Use method=retrain") as refusal:
+        bench.fit(TRAIN, model="item_knn", method="decremental", item_knn={"k": 1})
+    assert "item_knn.k" not in str(refusal.value)

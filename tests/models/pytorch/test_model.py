@@ -54,19 +54,18 @@ def test_all_ways_to_score_agree(make, small):
     assert state.scores(np.arange(0)).shape == (0, 7)
 
 
-def test_a_user_without_data_keeps_their_row(make, small):
+def test_only_a_user_without_data_has_a_row_of_zeros(make, small):
     model = make()
     rows = model.tables(model.parameters(model.fit(small)), small)[0]
-    kept = (rows == model.initial_users(model.subjects(small.user_ids))).all(axis=1)
-    assert kept[0] and not kept[2:].any()
+    assert rows.any(axis=1).tolist() == [False] + [True] * 8
 
 
-def test_no_pairs_or_no_rate_change_nothing_and_one_pair_trains(make, small):
+def test_no_pairs_or_no_rate_change_nothing_and_two_pairs_train(make, small):
     model = make(batches=5)
     start = model.fit(small)
     theta = model.parameters(start)
-    for pairs, rate, moves in ((0, 1, False), (len(small), 0, False), (1, 1, True)):
-        data = small.take(np.arange(len(small) - pairs, len(small)))
+    for pairs, rate, moves in ((0, 1, False), (len(small), 0, False), (2, 1, True)):
+        data = small.take(np.unique(np.linspace(0, len(small) - 1, pairs).round().astype(int)))
         after = model.parameters(model.train(data, Schedule(0, 2, 2, rate), start))
         # Items without pairs go back to their initial rows.
         idle = data.item_degrees == 0

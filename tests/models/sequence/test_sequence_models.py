@@ -170,11 +170,12 @@ def own_model(layer):
 
 
 SMALL = {"synthetic": {"users": 40, "items": 60, "interactions": 500}, "forget_ratio": 0.05}
+SMALL |= {"audit": "basic"}
 
 
 def test_a_model_that_draws_from_pytorch_has_no_twin_and_is_still_audited():
     model = own_model(lambda x, training: torch.nn.functional.dropout(x, 0.3, training))
-    keys = {"own": TINY, "audit": "lira", "measures": {"models": 4}, **SMALL}
+    keys = SMALL | {"own": TINY, "audit": "lira", "measures": {"models": 4}}
     with pytest.warns(UserWarning, match="has no twin"):
         table = bench.compare(model=model, method="finetune", **keys)
     assert table["twin_gap_closed"].isna().all() and table["lira_auc"].notna().all()
@@ -199,7 +200,7 @@ def test_a_network_that_sees_later_events_is_refused():
 
 def test_data_without_order_is_refused():
     with pytest.raises(bench.InputError, match=r"has no order.*file\.ordered=true"):
-        bench.compare(LOG, model="sasrec", forget_ratio=0.1)
+        bench.compare(LOG, model="sasrec", forget_ratio=0.1, audit="basic")
 
 
 def test_pytorch_starts_no_threads_inside_its_threads():

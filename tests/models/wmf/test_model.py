@@ -60,17 +60,16 @@ def test_stages_add_up_to_the_whole_run(tastes):
     assert not same(wmf(seed=1).fit(tastes), model.fit(tastes))
 
 
-def test_a_user_without_data_keeps_their_row_and_disturbs_nobody(small):
+def test_a_user_without_data_disturbs_nobody(small):
     model = wmf()
     theta = model.parameters(model.train(small, Schedule(0, 0, 4)))
     model.tables(theta, small)[0][0] = 50
     p, q = model.train(small, Schedule.whole(4), model.with_parameters(theta, small)).vectors()
     usual_p, usual_q = model.fit(small).vectors()
     assert (p[0] == 50).all()
-    assert np.array_equal(
-        usual_p[:1], model.initial_users(model.subjects(small.user_ids, np.array([0])))
-    )
-    assert np.array_equal(p[1:], usual_p[1:]) and np.array_equal(q, usual_q)
+    used = small.item_degrees > 0
+    assert not usual_p[0].any()
+    assert np.array_equal(p[1:], usual_p[1:]) and np.array_equal(q[used], usual_q[used])
 
 
 def test_stages_on_no_pairs_and_on_one_leave_a_model_that_still_learns():
