@@ -7,7 +7,7 @@ PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 # `make gate GATE=--update` rewrites the baselines.
 GATE ?=
 
-.PHONY: demo test test-lowest examples lint gate gate-synthetic gate-more gate-ml-100k docs dev compiled fixtures
+.PHONY: demo test test-lowest test-libraries examples lint gate gate-synthetic gate-more gate-ml-100k docs dev compiled fixtures
 
 demo: .venv/.core
 	@$(BIN)/python -m bench experiment=demo
@@ -20,11 +20,26 @@ LOWEST := .venv/lowest
 QUICK := tests/api tests/core tests/data tests/datasets tests/kernels/test_d*.py tests/kernels/test_simd.py \
 	tests/cli/test_composing.py tests/cli/test_deleting.py tests/cli/test_platforms.py tests/cli/test_sweep.py \
 	tests/cli/test_tune.py tests/report/test_figures.py tests/report/test_table.py
-test-lowest: dev
-	$(PYTHON) -m venv $(LOWEST)
-	$(BIN)/python .ci/lowest.py > $(LOWEST)/lowest.txt
-	$(BIN)/python -m pip --python $(LOWEST) install --quiet --no-compile --requirement $(LOWEST)/lowest.txt
+test-lowest: $(LOWEST)/.installed
 	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) --dist loadfile $(QUICK)
+
+$(LOWEST)/.installed: pyproject.toml | venv
+	$(PYTHON) -m venv --clear --without-pip $(LOWEST)
+	$(BIN)/python .ci/lowest.py > $(LOWEST)/lowest.txt
+	$(BIN)/python -m pip --python $(LOWEST) install --quiet --requirement $(LOWEST)/lowest.txt
+	@touch $@
+
+# LensKit needs pandas 2 and RecTools NumPy 1, so each has an environment. LensKit's lies over ours.
+LENSKIT := .venv/lenskit
+RECTOOLS := .venv/rectools
+SITE := -c "import site; print(site.getsitepackages()[0])"
+test-libraries: dev
+	$(PYTHON) -m venv --without-pip $(LENSKIT) $(RECTOOLS)
+	$(BIN)/python $(SITE) > "$$($(LENSKIT)/bin/python $(SITE))/ours.pth"
+	$(LENSKIT)/bin/python -m pip install --quiet --no-compile lenskit==2025.8.1
+	$(BIN)/python -m pip --python $(RECTOOLS) install --quiet --no-compile rectools==0.19.0 "pyarrow<21"
+	BENCH_TEST_RECTOOLS=$(abspath $(RECTOOLS))/bin/python $(LENSKIT)/bin/python -m pytest \
+		tests/external/test_libraries.py -k "lenskit or rectools"
 
 # Runs the commands and the code in the manual.
 examples: compiled

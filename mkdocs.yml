@@ -15,9 +15,9 @@ plugins:
           options: {show_root_heading: true, show_source: false, heading_level: 3, members_order: source}
 nav:
   - Overview: index.md
-  - Walk-throughs: [compare.md, new-method.md, new-attack.md, deleting.md]
+  - Walk-throughs: [own-model.md, compare.md, new-method.md, new-attack.md, deleting.md]
   - Background: [forgetting.md, audit.md, choosing.md, studies.md, speed.md]
-  - Methods and models: [methods.md, replay.md, svd-perturb.md, tuning.md, models.md, sequences.md]
+  - Methods and models: [methods.md, replay.md, svd-perturb.md, tuning.md, models.md, sequences.md, baskets.md]
   - Data: [data.md, own-data.md]
   - Reference:
       - sweeps.md

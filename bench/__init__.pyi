@@ -1,4 +1,6 @@
 from . import hashing as hashing
+from .api.audit_result import AuditResult as AuditResult
+from .api.auditing import audit as audit
 from .api.comparing import compare as compare
 from .api.data import load_data as load_data
 from .api.results import load_results as load_results
@@ -13,6 +15,7 @@ from .core.errors import Unsupported as Unsupported
 from .core.options import NoOptions as NoOptions
 from .core.options import Range as Range
 from .core.options import option as option
+from .data.addition import Addition as Addition
 from .data.compaction import Compaction as Compaction
 from .data.dataset import Data as Data
 from .data.dataset import Dataset as Dataset
@@ -45,6 +48,8 @@ from .serving.recommender import Recommender as Recommender
 from .serving.recommender import load as load
 from .serving.statement import Statement as Statement
 from .serving.statement import statement as statement
+from .serving.updating import Update as Update
+from .serving.updating import update as update
 from .serving.vectors import Vectors as Vectors
 from .serving.verification import Verification as Verification
 from .serving.verification import verify as verify

@@ -11,13 +11,15 @@ import os
 import tempfile
 import time
 import uuid
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import bench
 from bench.data.deletions.entries import Entries
+from bench.data.ids import Ids
 from bench.serving.history import Step
 from bench.serving.ledger import Ledger
 from bench.serving.secret import Secret
@@ -72,19 +74,23 @@ def ledger(requests: int) -> str:
             named = Entries([user], [item]) if number % 10 else Entries([f"gone{number}"], [""])
             entries.append(Step("deletion", {}, (named, now)).entry(secret, digest_after=""))
         book.append(entries, secret, pending=False)
-        bench.fit(data).save(Path(folder, "plain"))
-        # Both fits train on the same pairs, or the ledger's would gain from having fewer.
-        calls = {
-            "with": partial(bench.fit, data, ledger=book.path),
-            "without": partial(bench.fit, bench.fit(data, ledger=book.path).data),
-        }
-        seconds: dict[str, list[float]] = {name: [] for name in calls}
-        for name in [*calls] * 7:
-            start = time.perf_counter()
-            calls[name]().save(Path(folder, "model" if name == "with" else "plain"))
-            seconds[name].append(time.perf_counter() - start)
-    own, plain = (np.median(seconds[name]) for name in calls)
-    return f"{requests:,} requests add {own - plain:.3f} s to a fit and save of {plain:.2f} s."
+        left = bench.fit(data, ledger=book.path, bpr={"epochs": 1}).data
+
+        def seconds(pairs: bench.Interactions, name: str, **keys: Any) -> float:
+            # New ids, so that no call gains from the hashes of an earlier one.
+            ids = Ids(pairs.user_ids.names), Ids(pairs.item_ids.names)
+            fresh, start = replace(pairs, user_ids=ids[0], item_ids=ids[1]), time.perf_counter()
+            bench.fit(fresh, **keys).save(Path(folder, name))
+            return time.perf_counter() - start
+
+        # Both train on the same pairs, and for one epoch: a whole fit varies by more than is added.
+        short: dict[str, Any] = {"bpr": {"epochs": 1}}
+        added = [
+            seconds(data, "model", ledger=book.path, **short) - seconds(left, "plain", **short)
+            for _ in range(15)
+        ]
+        plain = np.median([seconds(data, "plain") for _ in range(5)])
+    return f"{requests:,} requests add {np.median(added):.3f} s to a fit and save of {plain:.2f} s."
 
 
 def main() -> None:

@@ -6,10 +6,12 @@ import numpy as np
 
 from bench.core.arrays import Arrays, Floats, Ints, prefixed, spans, under
 from bench.core.options import option
+from bench.data.addition import Addition
 from bench.data.compaction import Compaction, renumbering
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import SCORES_PER_CHUNK, Fitted
+from bench.unlearning.learning import learned_by
 from bench.unlearning.look import Look
 from bench.unlearning.method import Method
 
@@ -86,6 +88,16 @@ class Demote(Method[DemoteOptions]):
             )
         order = np.argsort(codes)
         return Demoted(base, codes[order], penalties[order])
+
+    def learn(self, fitted: Fitted, addition: Addition) -> Fitted:
+        base = fitted.base if isinstance(fitted, Demoted) else fitted
+        learned = learned_by(self.model, base, addition)
+        if not isinstance(fitted, Demoted):
+            return learned
+        users, items = np.divmod(fitted.codes, fitted.shape[1])
+        codes = addition.users[users].astype(np.int64) * learned.shape[1] + addition.items[items]
+        order = np.argsort(codes)
+        return Demoted(learned, codes[order], fitted.penalties[order])
 
     def restore(self, arrays: Arrays) -> Fitted:
         if "penalties" not in arrays:

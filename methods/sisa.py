@@ -1,5 +1,6 @@
 """SISA: sharded, isolated, sliced and aggregated training (Bourtoule et al. 2021)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -8,7 +9,9 @@ import numpy as np
 
 from bench import hashing
 from bench.core.arrays import Arrays, Ints
+from bench.core.errors import Unsupported
 from bench.core.options import option
+from bench.data.addition import Addition
 from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
@@ -46,7 +49,7 @@ class SISA(Method[SisaOptions]):
     Options = SisaOptions
 
     def check(self, train: Interactions) -> None:
-        if not (self.model.history and self._one_fit):
+        if not ((self.model.history or self.model.external) and self._one_fit):
             _ = self.iterative
         check_shards("sisa.shards", self.options.shards, self.options.unit, train)
         check_shards("sisa.slices", self.options.slices, self.options.unit, train)
@@ -67,16 +70,19 @@ class SISA(Method[SisaOptions]):
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         assert isinstance(fitted, Ensemble)
-        in_shard, in_slice = (p.of_pairs(request.pairs) for p in self._partitions(request.pairs))
-        partition, slices = self._partitions(retained)
+        return self._changed(fitted.shards, request.pairs, retained)
 
-        def replay(shard: int) -> Shard:
-            untouched = fitted.shards[shard].checkpoints[: in_slice[in_shard == shard].min()]
-            return self._replay(retained, partition, slices, shard, untouched)
-
-        new, notes = each_shard(self.model, np.unique(in_shard).tolist(), replay)
-        shards = [new.get(number, old) for number, old in enumerate(fitted.shards)]
-        return Ensemble(shards).noting(**notes)
+    def learn(self, fitted: Fitted, addition: Addition) -> Fitted:
+        assert isinstance(fitted, Ensemble)
+        shards = fitted.shards
+        if addition.moves_rows:
+            if not self.model.follows_ids:  # New rows would shift every shard's draws.
+                return self.fit(addition.after)
+            try:
+                shards = self._widened(shards, addition)
+            except Unsupported:
+                return self.fit(addition.after)
+        return self._changed(shards, addition.pairs, addition.after)
 
     def restore(self, arrays: Arrays) -> Fitted:
         return Ensemble.restore(self.model, arrays)
@@ -85,6 +91,40 @@ class SISA(Method[SisaOptions]):
         assert isinstance(fitted, Ensemble)
         train = partial(self._replay, kept.after, *self._partitions(kept.after), done=())
         return Ensemble(select_shard_rows(self.model, fitted.shards, kept, train))
+
+    def _changed(self, shards: Sequence[Shard], pairs: Interactions, data: Interactions) -> Fitted:
+        """The state of `data`, from shards that are right but for these pairs."""
+        in_shard, in_slice = (p.of_pairs(pairs) for p in self._partitions(pairs))
+        partition, slices = self._partitions(data)
+
+        def replay(shard: int) -> Shard:
+            untouched = shards[shard].checkpoints[: in_slice[in_shard == shard].min()]
+            return self._replay(data, partition, slices, shard, untouched)
+
+        new, notes = each_shard(self.model, np.unique(in_shard).tolist(), replay)
+        return Ensemble([new.get(n, old) for n, old in enumerate(shards)]).noting(**notes)
+
+    def _widened(self, shards: Sequence[Shard], addition: Addition) -> tuple[Shard, ...]:
+        """The shards as they would be had the new ids been there, without any pairs."""
+        data = addition.earlier
+        partition, slices = self._partitions(data)
+
+        def widened(number: int, old: Shard) -> Shard:
+            if not old.votes.any():
+                return self._replay(data, partition, slices, number, ())
+            pairs, positions = partition.part(data, number)
+            members, stages = (
+                partition.members(number, data.n_users),
+                slices.of_pairs(data, positions),
+            )
+            rows = np.searchsorted(members, addition.users[old.members]), addition.items
+            *checkpoints, last = (
+                self.model.with_rows(state, pairs.take(stages <= stage), *rows)
+                for stage, state in enumerate((*old.checkpoints, old.fitted))
+            )
+            return Shard(last, members, pairs.user_degrees > 0, tuple(checkpoints))
+
+        return tuple(widened(number, old) for number, old in enumerate(shards))
 
     @property
     def _one_fit(self) -> bool:

@@ -12,12 +12,15 @@ import numpy as np
 from bench import hashing
 from bench.core.errors import Unsupported
 from bench.core.options import option
+from bench.data.addition import Addition
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
+from bench.models.svd.growing import grown
 from bench.models.svd.matrices import (
     change,
     corrected_means,
+    item_means,
     training_matrix,
 )
 from bench.models.svd.model import Svd, SvdFactors
@@ -78,6 +81,13 @@ class SvdPerturb(Method[SvdPerturbOptions]):
         before, after = (np.abs(t.left[gone]).max(axis=1) for t in (fitted.triplets, triplets))
         triplets.left[gone[after < _ROUNDING * before]] = 0
         return self._with_noise(SvdFactors(triplets, fitted.rank, means), retained)
+
+    def learn(self, fitted: Fitted, addition: Addition) -> Fitted:
+        assert isinstance(fitted, SvdFactors) and isinstance(self.model, Svd)
+        after, unrated = addition.after, self.model.options.unrated
+        means = None if fitted.means is None else (fitted.means, item_means(after, unrated))
+        triplets = grown(fitted.triplets, addition, means, self.options.sweeps)
+        return self._with_noise(SvdFactors(triplets, fitted.rank, means and means[1]), after)
 
     def _with_noise(self, fitted: SvdFactors, retained: Interactions) -> Fitted:
         """Add noise to every cell, projected on the item vectors so that nothing is dense.

@@ -93,8 +93,9 @@ class UBPR(EditingMethod[UbprOptions]):
         size = self.options.batch_pairs or len(request)
         solves = []
         for start in range(0, len(request), size):
-            data = request.train.without(request.positions[:start]) if start else request.train
-            batch = request.train.take(request.positions[start : start + size])
+            done = request.pairs.take(np.arange(start))
+            data = Request.of_events(request.train, done).retained() if start else request.train
+            batch = request.pairs.take(np.arange(len(request))[start : start + size])
             step, notes = self._step(theta, self.iterative.objective(data), batch)
             step *= np.float32(self.options.step)
             theta += step

@@ -58,6 +58,20 @@ def compare(
     Bad input raises `InputError` before any run. A run that fails is a row and a warning.
     """
     flat = flattened(keys)
+    return results_frame(sweep_records(data, method, model, test, out, plugins, progress, flat))
+
+
+def sweep_records(
+    data: Any,
+    method: Any,
+    model: Any,
+    test: Any,
+    out: str | os.PathLike[str] | None,
+    plugins: Plugins,
+    progress: bool,
+    flat: dict[str, Any],
+) -> list[Record]:
+    """The runs of `compare`."""
     if "dataset" in flat or "timeout" in flat:
         raise InputError(
             "The data set is the first argument, `data`."
@@ -72,9 +86,7 @@ def compare(
         raise InputError("test goes with one data set. Use load_data(source, test) for each.")
     style = read_style(settings.style)
     sweeps = [_sweep(each, test, methods, models, plugins, dict(flat)) for each in sources]
-    if len(sweeps) > 1:
-        observer = _Counter() if progress else _Checks()
-    for configs, workbench in sweeps:
+    for configs, workbench in sweeps if len(sweeps) > 1 else ():
         plan_sweep(configs, workbench)
         workbench.clear()
     folder = None if out is None else Path(out).expanduser()
@@ -89,10 +101,10 @@ def compare(
 
         write_report(Store(folder).load(), folder, CURVES, style)
     for reason in dict.fromkeys(run.reason for run in records if run.status == "failed"):
-        warnings.warn(reason, stacklevel=2)
+        warnings.warn(reason, stacklevel=3)
     for note in dict.fromkeys(observer.checks):
-        warnings.warn(note, stacklevel=2)
-    return results_frame(records)
+        warnings.warn(note, stacklevel=3)
+    return records
 
 
 class _Checks(Observer):

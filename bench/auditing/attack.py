@@ -23,6 +23,8 @@ class Attack(Plugin[OptionsT], ABC):
     two_variances: ClassVar[bool] = False
     #: Whether it is so slow that only `audit=full` runs it.
     slow: ClassVar[bool] = False
+    #: False if the order of a user's best items is all that it reads.
+    needs_scores: ClassVar[bool] = True
 
     def prepare(self, target: Target) -> None:
         """Compute, and keep on `self`, what is the same for every model."""

@@ -14,10 +14,12 @@ import numpy as np
 
 from bench.core import hashing
 from bench.core.arrays import Ints, Mask
+from bench.data.events import Events, joined
 from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.data.remaining import Remaining
 from bench.data.request import Request, Selection
+from bench.data.stream import Stream, Turn, turns_of
 
 #: A smaller request is padded to this, for the audit only.
 FEWEST_UNITS = 20
@@ -76,6 +78,7 @@ class Design:
     requests: int
     seed: int
     sessions: Interactions | None
+    stream: Stream
     #: What has been built from it, for the next model or method that needs it.
     kept: dict[Any, Any] = field(default_factory=dict)
 
@@ -85,17 +88,20 @@ class Design:
         positions = np.concatenate([selection.positions, *padding])
         added = np.repeat(asked + np.arange(len(padding)), [len(unit) for unit in padding])
         units, order = np.append(selection.units, added), np.argsort(positions)
-        ends = np.arange(1, requests + 1) * asked // requests
-        own = np.searchsorted(ends, np.arange(asked), "right")
-        turns = 1 + np.append(own, np.arange(len(padding)) * requests // max(len(padding), 1))
-        train, sessions = selection.split.train, selection.split.sessions
-        return cls(train, positions[order], units[order], turns, asked, requests, seed, sessions)
+        later = 1 + np.arange(len(padding)) * requests // max(len(padding), 1)
+        turns = np.append(turns_of(asked, requests), later)
+        train, sessions, events = selection.split.train, selection.split.sessions, selection.events
+        if events is not None and padding:
+            events = joined(events, train.take(np.sort(np.concatenate(padding))))[0]
+        positions, units = positions[order], units[order]
+        stream = Stream(train, positions, turns[units], requests, events, selection.arrivals)
+        return cls(train, positions, units, turns, asked, requests, seed, sessions, stream)
 
     @cached_property
     def digest(self) -> str:
         arrays = (np.asarray(a, np.int64) for a in (self.positions, self.units, self.turns))
         sessions = self.sessions and self.sessions.digest
-        return hashing.digest(self.train.digest, sessions, self.seed, *arrays)
+        return hashing.digest(self.stream.name_of(self.positions, 0), sessions, self.seed, *arrays)
 
     def model_seed(self, number: int) -> int:
         return hashing.other_seed(self.seed, "audit", number)
@@ -123,48 +129,45 @@ class Design:
         absent: Ints = self.positions[gone[self.units]]
         return absent
 
-    def name_of(self, absent: Ints) -> str:
-        """Stands for the digest of `data(absent)`, and needs no pass over the data."""
-        return hashing.digest(self.train.digest, np.asarray(absent, np.int64))
-
-    def data(self, absent: Ints) -> Interactions:
-        """The training data without these positions. The last two that were asked for are kept."""
+    def data(self, absent: Ints, served: int) -> Interactions:
+        """What has arrived by then, without these positions. The last two answers are kept."""
         recent: dict[str, Interactions] = self.kept.setdefault("data", {})
-        data = recent.pop(name := self.name_of(absent), None) or self.train.without(absent)
+        name = self.stream.name_of(absent, served)
+        data = recent.pop(name, None) or self.stream.data(absent, served).unindexed()
         vars(data)["digest"], recent[name] = name, data
         for older in list(recent)[:-2]:
             del recent[older]
         return data
 
-    def queue(
-        self, number: int, side: int, merged: bool
-    ) -> Iterator[tuple[int, Request, Interactions]]:
-        """One model's requests, each with its turn and the data that it leaves.
+    @property
+    def retained(self) -> Interactions:
+        """The data at the end of the queue, which is the same for every model."""
+        return self.data(self.positions, self.requests)
 
-        A request is empty if all its units are in the other half. If `merged`, those between two
-        points of the queue are served as one.
+    def queue(self, number: int, side: int, merged: bool) -> Iterator[Turn]:
+        """One model's turns. A request is empty if all its units are in the other half.
+
+        If `merged`, the turns between two points of the queue are served as one.
         """
-        train, own = self.train, self.sides(number)[self.units] == side
-        data, done = self.data(self.absent(number, side, 0)), 0
-        data = data if self.requests == 1 else Remaining.of(data)
-        for turn in points_of(self.requests) if merged else range(1, self.requests + 1):
-            turns = self.turns[self.units]
-            now = self.positions[own & (turns > done) & (turns <= turn)]
-            if self.requests == 1:
-                before = np.searchsorted(self.positions[~own], now)
-                yield turn, Request(data, now - before), self.data(self.positions)
-            else:
-                request = Request(data, data.find(train.users[now], train.items[now]))
-                data, done = request.retained(), turn
-                yield turn, request, data
+        absent, stream = self.absent(number, side, 0), self.stream
+        data = self.data(absent, 0)
+        if self.requests == 1 and stream.events is None and stream.arrivals is None:
+            now = np.setdiff1d(self.positions, absent)
+            return iter(
+                [Turn(1, None, Request(data, now - absent.searchsorted(now)), self.retained)]
+            )
+        return stream.queue(
+            Remaining.of(data), absent, points_of(self.requests) if merged else None
+        )
 
     def target(self, served: int, most_pairs: int) -> Target:
         """What is attacked after so many requests. Every unit gets an equal share of the pairs."""
         if (key := (served, most_pairs)) not in self.kept:
             train, gone = self.train, self.turns[self.units] <= served
             if served not in self.kept:
-                retained = self.data(self.positions[gone])
-                self.kept[served] = Inputs(retained, train, self.sessions)
+                arrived = self.stream.data(self.positions[:0], served)
+                retained = self.data(self.positions[gone], served)
+                self.kept[served] = Inputs(retained, arrived, self.sessions)
             at = np.flatnonzero(gone)
             if len(at) > most_pairs:
                 at = at[np.argsort(hashing.draw(hashing.key(self.seed, "attacked"), at))]
@@ -172,12 +175,12 @@ class Design:
                 units, place = self.units[at][order], np.empty(len(at), np.int64)
                 place[order] = np.arange(len(at)) - np.searchsorted(units, units)
                 at = np.sort(at[np.argsort(place, kind="stable")[:most_pairs]])
-            user, item = (
-                mask[self.units[at]] for mask in _whole(train, self.positions, self.units)
-            )
             inputs, pairs = self.kept[served], train.take(self.positions[at])
+            user, item = (m[self.units[at]] for m in _whole(train, self.positions, self.units))
+            user &= inputs.retained.user_degrees[pairs.users] == 0
+            item &= inputs.retained.item_degrees[pairs.items] == 0
             self.kept[key] = Target(
-                pairs, self.units[at], user, item, inputs.retained, train, inputs
+                pairs, self.units[at], user, item, inputs.retained, inputs.before, inputs
             )
         target: Target = self.kept[key]
         return target
@@ -215,6 +218,10 @@ def _padding(selection: Selection, seed: int) -> list[Ints]:
     free[selection.positions] = False
     whole_user, whole_item = _whole(train, selection.positions, selection.units)
     sizes, room, padding = np.bincount(selection.units), int(free.sum()) // 2, list[Ints]()
+    late: Ints = np.empty(0, np.int64)  # A further unit must be there from the start.
+    if selection.arrivals is not None:
+        late = Events.of(train).positions[selection.arrivals > 0]
+        free[late] = False
     for number in range(max(FEWEST_UNITS - asked, asked % 2)):
         like, key = number % asked, hashing.key(seed, "padding", number)
         allowed = free
@@ -228,10 +235,15 @@ def _padding(selection: Selection, seed: int) -> list[Ints]:
             if whole_item[like] and sizes[like] > 1
             else None
         )
+        if rows is not None:
+            allowed = allowed & ~np.isin(rows, rows[late])
         if not len(candidates := np.flatnonzero(allowed)):
             break
         if rows is None:
             unit = candidates[hashing.integers(key, len(candidates), 0)]
+            if train.baskets is not None and sizes[like] > 1:
+                own = candidates[train.users[candidates] == train.users[unit]]
+                unit = own[train.baskets[own] == train.baskets[unit]]
         else:
             distinct = np.flatnonzero(np.bincount(rows[candidates]))
             unit = candidates[rows[candidates] == distinct[hashing.integers(key, len(distinct), 0)]]

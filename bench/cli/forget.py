@@ -5,7 +5,7 @@ from bench.cli.keys import key_parser, options_help, plain_warnings, plugins_and
 from bench.cli.overrides import parse_keys
 from bench.core.errors import InputError
 from bench.core.options import build
-from bench.data.deletions.entries import UNITS
+from bench.data.deletions.entries import EVENTS
 from bench.data.deletions.options import ListedOptions
 from bench.serving.forgetting import forget, preview
 from bench.serving.model_file import ModelFile
@@ -59,13 +59,16 @@ def _entries(resolved: Resolved) -> list[str]:
             named = [f"user {user!r}"] * bool(user) + [f"item {item!r}"] * bool(item)
             degrees = data.user_degrees if user else data.item_degrees
             pairs = 0 if row < 0 else 1 if user and item else degrees[row]
-            lines.append(f"{' with '.join(named)}: {pairs:,} pair(s)")
+            found = f"{pairs:,} pair(s)"
+            if each.units[at] == EVENTS:
+                found = "no event" if row < 0 else "only the events of that time or basket"
+            lines.append(f"{' with '.join(named) or 'a basket'}: {found}")
         lines += [f"and {len(each.found) - _SHOWN:,} more"] * (len(each.found) > _SHOWN)
     return lines or ["The list is empty."]
 
 
 def _counts(receipt: Receipt) -> list[str]:
-    lines = [" " * 10 + "".join(f"{unit:>10}" for unit in UNITS)]
+    lines = [" " * 10 + "".join(f"{unit:>10}" for unit in receipt.asked)]
     for name in ("asked", "found", "removed", "erased"):
         counts = getattr(receipt, name).values()
         lines.append(f"{name:<10}" + "".join(f"{count:>10,}" for count in counts))
@@ -97,6 +100,6 @@ def _outcome(receipt: Receipt, model: str, out: str) -> list[str]:
     ]
     if new.ledger.deletions == 1 and (secret := new.ledger.secret()):
         lines.append(f"Back up the ledger's key, {secret.path}. No later fit runs without it.")
-    if old.path != new.path and receipt.removed["pairs"]:
+    if old.path != new.path and any(receipt.removed.values()):
         lines.append(f"The old model {model} still holds what was deleted. Remove it when you can.")
     return lines

@@ -13,6 +13,7 @@ COMMANDS = {
     "list": "the methods, models, data sets, splits and requests; with a name, its options",
     "inspect": "how a file is read, and what is in it",
     "fit": "train a recommender on a log, and save it",
+    "update": "add new events, users and items to a saved recommender",
     "forget": "delete users, items and pairs from a saved recommender, with a receipt",
     "verify": "check a saved recommender against a fresh fit on the scrubbed log",
     "receipt": "a statement on one deletion request, for a privacy officer",

@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
     goal = _protocol(args)
     for line in args.overrides:
         key = canonical(line.lstrip("+").partition("=")[0])
-        if key in ("seed", "evaluate_on", "requests"):
+        if key in ("seed", "evaluate_on", "requests", "arrivals"):
             raise InputError(f"{line}: tuning uses validation data, seeds of its own and no queue.")
     seeds = f"seed=range({FIRST_SEED},{FIRST_SEED + goal.seeds})"
     fixed_keys = ["evaluate_on=valid", "tuned=true", seeds, f"measures.models={goal.models}"]

@@ -54,4 +54,4 @@ def standardised(data: Interactions) -> Interactions:
     if (user_ids.names, item_ids.names) == (data.user_ids.names, data.item_ids.names):
         return data
     rows = users[data.users], items[data.items]
-    return Interactions.from_rows(*rows, user_ids, item_ids, data.ratings, data.times, data.repeats)
+    return Interactions.from_rows(*rows, user_ids, item_ids, repeats=data.repeats, **data.details())

@@ -54,6 +54,8 @@ class Data:
     columns: dict[str, tuple[int, str]] = field(default_factory=dict)
     #: The names of that table's other columns.
     other_columns: tuple[str, ...] = ()
+    #: The name, or else the position, of each of its columns `rating`, `time`, `clock`, `basket`.
+    detail_columns: dict[str, str] = field(default_factory=dict)
     #: The ids that a filter left without pairs, as in `dropped["the k-core"]["user"]`.
     dropped: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     #: The `file` options that the Python API read it with, as JSON values and without any path.
@@ -67,7 +69,7 @@ class Data:
     @property
     def masks_seen(self) -> bool:
         """Whether a user's own items are left out of rankings: unless the log has them return."""
-        return self.interactions.repeats is None
+        return self.interactions.repeats is None and self.interactions.baskets is None
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -78,6 +80,8 @@ class Data:
     def default_split(self) -> str:
         if self.given_test is not None:
             return "given"
+        if self.interactions.baskets is not None:
+            return "last_basket"
         return "leave_one" if self.interactions.times is None else "leave_last"
 
     @property

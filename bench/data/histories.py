@@ -14,8 +14,10 @@ from bench.core.arrays import Ints
 from bench.data.events import Events, joined, tie_breaks
 from bench.data.interactions import Interactions
 
-#: How a model reads a history: not at all, as a set of items, or in order and with repeats.
-HistoryKind = Literal[None, "set", "sequence"]
+#: How a model reads a history: not at all, as a set of items, as events in order, or as baskets.
+HistoryKind = Literal[None, "set", "sequence", "baskets"]
+#: The kinds that read single events, and so their order.
+IN_ORDER = ("sequence", "baskets")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,15 @@ class Histories:
     stops: Ints
     #: For a set, an item among them that does not count, or −1.
     left_out: Ints
+    #: For baskets, a number for each of `items` that grows from one basket to the next.
+    baskets: Ints | None = None
 
     @classmethod
-    def of_session(cls, items: Ints, kind: HistoryKind) -> "Histories":
-        """One query, for someone whom the model has never seen."""
+    def of_session(cls, items: Ints, kind: HistoryKind, baskets: Ints | None = None) -> "Histories":
+        """One query, for someone whom the model has never seen. By default it is one basket."""
+        baskets = np.zeros(len(items), np.int64) if baskets is None else baskets
         items, none = np.unique(items) if kind == "set" else items, np.array([-1])
-        return cls(none, items, np.array([0]), np.array([len(items)]), none)
+        return cls(none, items, np.array([0]), np.array([len(items)]), none, baskets)
 
     def __len__(self) -> int:
         return len(self.users)
@@ -61,9 +66,9 @@ class Inputs:
     def of_pairs(self, users: Ints, items: Ints, kind: HistoryKind) -> Histories:
         """The history with which each pair is scored.
 
-        A training pair, forgotten or not, has the retained events before it, or for a set all the
-        other retained items. A user who is forgotten whole keeps their original history for this,
-        since an attacker may know it. Any other pair has its user's whole history.
+        A training pair, forgotten or not, has the retained events or baskets before it, or for a
+        set all the other retained items. A user who is forgotten whole keeps their original history
+        for this, since an attacker may know it. Any other pair has its user's whole history.
         """
         known, before = self._known, self.retained if self.before is None else self.before
         own = known.take(known.of_users(np.unique(users)))
@@ -72,13 +77,23 @@ class Inputs:
             return replace(whole, left_out=np.where(own.find(users, items) >= 0, items, -1))
         positions = before.find(users, items)
         trained = np.flatnonzero(positions >= 0)
+        if kind == "baskets":
+            stops = whole.stops.copy()
+            stops[trained] = _before_baskets(events, before, positions[trained])
+            return replace(whole, stops=stops)
         scored = before.take(positions[trained])
         assert scored.times is not None
         # Sorted among the events, each pair comes just before its own latest occurrence.
+        baskets = [
+            np.append(a, b)
+            for a, b in [(events.baskets, scored.baskets)]
+            if a is not None and b is not None
+        ]
         order = np.lexsort(
             (
                 np.append(-2 * events.later, np.full(len(scored), -1)),
                 np.append(tie_breaks(own)[events.positions], tie_breaks(scored)),
+                *baskets,
                 np.append(events.times, scored.times),
                 np.append(events.users, scored.users),
             )
@@ -89,7 +104,11 @@ class Inputs:
 
     @cached_property
     def _current(self) -> Interactions:
-        return self.retained if self.sessions is None else joined(self.retained, self.sessions)[0]
+        if self.sessions is None:
+            return self.retained
+        # An item that was forgotten, or never trained on, has no vector to read it by.
+        known = self.retained.item_degrees[self.sessions.items] > 0
+        return joined(self.retained, self.sessions.take(known))[0]
 
     @cached_property
     def _known(self) -> Interactions:
@@ -101,6 +120,26 @@ class Inputs:
 
 
 def _whole(pairs: Interactions, users: Ints, kind: HistoryKind) -> tuple[Histories, Events]:
-    events = Events.of(pairs if kind == "sequence" else replace(pairs, times=None, repeats=None))
+    if kind not in IN_ORDER:
+        pairs = replace(pairs, times=None, repeats=None, baskets=None)
+    events, none = Events.of(pairs), np.full(len(users), -1)
     starts, stops = (np.searchsorted(events.users, users, side) for side in ("left", "right"))
-    return Histories(users, events.items, starts, stops, np.full(len(users), -1)), events
+    if kind != "baskets":
+        return Histories(users, events.items, starts, stops, none), events
+    order = np.argsort(numbers := events.basket_numbers, kind="stable")
+    return Histories(users, events.items[order], starts, stops, none, numbers[order]), events
+
+
+def _before_baskets(known: Events, before: Interactions, positions: Ints) -> Ints:
+    """For each pair, the place among the `known` events where its latest basket began."""
+    own = before.of_users(np.unique(before.users[positions]))
+    events = Events.of(before.take(own))
+    latest = np.empty(len(own), np.int64)
+    latest[events.positions[events.later == 0]] = np.flatnonzero(events.later == 0)
+    asked = latest[np.searchsorted(own, positions)]
+    # Sorted among the events, a pair comes before those of any basket that began with its own.
+    began = np.append(events.basket_times[asked], known.basket_times)
+    order = np.lexsort((began, np.append(events.users[asked], known.users)))
+    is_event, stops = order >= len(asked), np.empty(len(asked), np.int64)
+    stops[order[~is_event]] = np.cumsum(is_event)[~is_event]
+    return stops

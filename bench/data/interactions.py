@@ -12,10 +12,12 @@ from bench.core import hashing
 from bench.core.arrays import Array, Arrays, Floats, Ints, Mask, frozen, prefixed, spans, under
 from bench.core.errors import InputError
 from bench.data.ids import Ids
-from bench.data.repeats import Repeats
+from bench.data.repeats import DETAILS, Repeats
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+_COLUMNS: dict[str, Any] = {"users": np.int32, "items": np.int32} | DETAILS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,12 +35,13 @@ class Interactions:
     ratings: Floats | None = None
     #: Seconds.
     times: Floats | None = None
-    #: In an event log, the pairs' occurrences before `times`. Only sequence models read them.
+    #: In a log of events, the pairs' occurrences before `times`. `Events` lists them all.
     repeats: Repeats | None = None
+    #: In a log of baskets, the hash of the id of the basket that the latest occurrence was in.
+    baskets: Array | None = None
 
     def __post_init__(self) -> None:
-        kinds = {"users": np.int32, "items": np.int32, "ratings": np.float64, "times": np.float64}
-        for name, dtype in kinds.items():
+        for name, dtype in _COLUMNS.items():
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, frozen(values, dtype))
 
@@ -52,6 +55,7 @@ class Interactions:
         ratings: Any = None,
         times: Any = None,
         repeats: Repeats | None = None,
+        baskets: Any = None,
     ) -> Interactions:
         """Distinct pairs of row numbers in any order. A count stands for the ids 0, 1, ..."""
         unsorted = cls(
@@ -62,9 +66,10 @@ class Interactions:
             ratings,
             times,
             repeats,
+            baskets,
         )
-        columns = (unsorted.items, unsorted.ratings, unsorted.times)
-        if any(column is not None and len(column) != len(unsorted) for column in columns):
+        columns = (unsorted.items, *unsorted.details().values())
+        if any(len(column) != len(unsorted) for column in columns):
             raise InputError("Users, items, ratings and times must have one length.")
         for rows, count in ((unsorted.users, unsorted.n_users), (unsorted.items, unsorted.n_items)):
             if len(rows) and not 0 <= rows.min() <= rows.max() < count:
@@ -87,6 +92,10 @@ class Interactions:
     @property
     def n_items(self) -> int:
         return len(self.item_ids)
+
+    @property
+    def n_events(self) -> int:
+        return len(self) + (len(self.repeats.times) if self.repeats else 0)
 
     @property
     def codes(self) -> Ints:
@@ -122,8 +131,9 @@ class Interactions:
     def digest(self) -> str:
         """A hash of the whole content."""
         ids = self.user_ids.digest, self.item_ids.digest
-        repeats = (self.repeats.starts, self.repeats.times) if self.repeats else ()
-        return hashing.digest(self.users, self.items, self.ratings, self.times, ids, *repeats)
+        more = [] if self.baskets is None else [self.baskets]
+        more += [self.repeats.starts, *self.repeats.details().values()] if self.repeats else []
+        return hashing.digest(self.users, self.items, self.ratings, self.times, ids, *more)
 
     @property
     def pairs_key(self) -> int:
@@ -132,9 +142,13 @@ class Interactions:
         # The items' keys are shifted, so that (a, b) and (b, a) count as different pairs.
         return int(users[self.users] @ (items ^ items >> np.uint64(32) << np.uint64(1))[self.items])
 
+    def details(self) -> Arrays:
+        """Those of the ratings, times and baskets that it has, by name."""
+        return {name: a for name in DETAILS if (a := getattr(self, name)) is not None}
+
     def columns(self) -> Arrays:
         """The arrays by name, as `from_columns` takes them."""
-        found = {name: getattr(self, name) for name in ("users", "items", "ratings", "times")}
+        found = {name: getattr(self, name) for name in _COLUMNS}
         found |= prefixed("repeats", vars(self.repeats) if self.repeats else {})
         return {name: array for name, array in found.items() if array is not None}
 
@@ -142,7 +156,7 @@ class Interactions:
     def from_columns(cls, arrays: Arrays, user_ids: Ids, item_ids: Ids) -> Interactions:
         """The inverse of `columns`. Other arrays are ignored."""
         repeats = Repeats(**found) if (found := under("repeats", arrays)) else None
-        given = arrays.get("ratings"), arrays.get("times"), repeats
+        given = arrays.get("ratings"), arrays.get("times"), repeats, arrays.get("baskets")
         return Interactions(arrays["users"], arrays["items"], user_ids, item_ids, *given)
 
     def indexed(self) -> Interactions:
@@ -163,6 +177,7 @@ class Interactions:
             ratings=None if self.ratings is None else self.ratings[which],
             times=None if self.times is None else self.times[which],
             repeats=self.repeats and self.repeats.take(which),
+            baskets=None if self.baskets is None else self.baskets[which],
         )
 
     def without(self, positions: Ints) -> Interactions:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bench.core.arrays import Floats, Ints, Mask
+from bench.core.arrays import Array, Floats, Ints, Mask
 from bench.core.errors import InputError
 from bench.data.dataset import Data, dropped_ids
-from bench.data.events import joined, repeats_of
+from bench.data.events import Events, gathered, joined, starts_run
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
+from bench.data.repeats import DETAILS
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,10 @@ class Rows:
     #: The position and the name of the columns `user` and `item`, if the source was a table.
     columns: dict[str, tuple[int, str]] = field(default_factory=dict)
     other_columns: tuple[str, ...] = ()
+    #: What names the columns of its other roles, such as `time`.
+    detail_columns: dict[str, str] = field(default_factory=dict)
+    #: The `Ids.keys` of each row's basket id. Rows with baskets are a log of events.
+    baskets: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ COUNTS = {
     "rows": "",
     "bad_rows": "Dropped: {:,} bad row(s).",
     "merged": "Merged: {:,} repeated row(s); the latest counts, or without times the mean rating.",
-    "repeats": "Kept for sequence models: {:,} repeated event(s).",
+    "repeats": "Kept for sequence and basket models: {:,} repeated event(s).",
     "below_min_rating": "Dropped: {:,} pair(s) rated below min_rating.",
     "outside_core": "Dropped: {:,} pair(s) outside the k-core.",
     "test_pairs_in_training": "Dropped from the test set: {:,} pair(s) that are in training too.",
@@ -73,9 +78,10 @@ def assemble(
     The test rows have no say in which training pairs stay, or in their ratings and times.
     `ordered` rows are a log of events: repeats are kept, and without times the rows' order is time.
     """
+    ordered = ordered or train.baskets is not None
     counts = Counter({name: 0 for name in COUNTS if ordered or name != "repeats"})
     notes = [*train.notes, *(test.notes if test else ())]
-    columns, others = train.columns, train.other_columns
+    columns, others, details = train.columns, train.other_columns, train.detail_columns
     if test is not None:
         _require_shared_ids(train, test, ordered)
         train, test = _on_shared_ids(train, test)
@@ -100,7 +106,7 @@ def assemble(
         )
         notes += [
             f"Only one of the training and test files has {name}, so none are used."
-            for name in ("ratings", "times")
+            for name in ("ratings", "times", "baskets")
             if (getattr(pairs, name) is None) != (getattr(held, name) is None)
         ]
         pairs, order = joined(pairs, held)
@@ -120,7 +126,7 @@ def assemble(
         f"{len(pairs):,} interactions{tested}, {pairs.n_users:,} users, {pairs.n_items:,} items."
     )
     data = Data(pairs, given, notes=tuple(notes), columns=columns, dropped=dropped, ordered=ordered)
-    return Assembled(replace(data, other_columns=others), dict(counts))
+    return Assembled(replace(data, other_columns=others, detail_columns=details), dict(counts))
 
 
 def merged(rows: Rows) -> Interactions:
@@ -163,19 +169,33 @@ def _timed(rows: Rows, first: int) -> Rows:
 
 def _counted(rows: Rows, counts: Counter[str], ordered: bool) -> Interactions:
     pairs = merged(rows)
-    if ordered and rows.times is not None and len(pairs) < len(rows.users):
-        codes = rows.users.astype(np.int64) * len(rows.item_ids) + rows.items
-        pairs = replace(pairs, repeats=repeats_of(codes, rows.times))
+    if ordered and (len(pairs) < len(rows.users) or rows.baskets is not None):
+        pairs = gathered(pairs, rows.users, rows.items, _event_details(rows))
     counts["rows"] += len(rows.users) + rows.skipped
     counts["bad_rows"] += rows.skipped
     counts["repeats" if ordered else "merged"] += len(rows.users) - len(pairs)
     return pairs
 
 
+def _event_details(rows: Rows) -> dict[str, Array]:
+    """Rows that are one event, but for their rating, all get their mean rating."""
+    details = {name: a for name in DETAILS if (a := getattr(rows, name)) is not None}
+    if rows.ratings is not None:
+        keys = [rows.users, rows.items, *(a for name, a in details.items() if name != "ratings")]
+        order, groups = np.lexsort(keys), np.empty(len(rows.users), np.int64)
+        groups[order] = np.cumsum(starts_run(*(key[order] for key in keys))) - 1
+        details["ratings"] = _means(rows.ratings[order], groups[order])[groups]
+    return details
+
+
 def _liked(pairs: Interactions, filters: Filters, counts: Counter[str]) -> Interactions:
     if filters.min_rating is None or pairs.ratings is None:
         return pairs
-    kept = pairs.take(pairs.ratings >= filters.min_rating)
+    if pairs.repeats:  # Each event counts for itself, so that deleting one changes no other.
+        events = Events.of(pairs)
+        kept = events.take(np.asarray(events.ratings) >= filters.min_rating)
+    else:
+        kept = pairs.take(pairs.ratings >= filters.min_rating)
     counts["below_min_rating"] += len(pairs) - len(kept)
     return kept
 

@@ -78,7 +78,7 @@ def _stamps(files: Sequence[Path]) -> list[tuple[int, int]]:
 @cache
 def _reader() -> str:
     here = Path(__file__).parent
-    modules = ("parsed", "merge", "events", "ids", "interactions", "dataset", "download")
+    modules = ("parsed", "merge", "events", "repeats", "ids", "interactions", "dataset", "download")
     sources = [*sorted(here.glob("files/*.py")), *(here / f"{name}.py" for name in modules)]
     libraries = [version(name) for name in ("chardet", "numpy", "pandas", "pyarrow")]
     return hashing.digest(libraries, *(source.read_bytes() for source in sources))
@@ -105,6 +105,7 @@ def _store(entry: Path, key: str, data: Data) -> None:
         "columns": data.columns,
     }
     about |= {"ordered": data.ordered, "other_columns": data.other_columns}
+    about["detail_columns"] = data.detail_columns
     storage.save_arrays(entry, present, about, private=True)
 
 
@@ -120,6 +121,7 @@ def _restored(arrays: dict[str, Any], about: dict[str, Any]) -> Data:
         tuple(about["notes"]),
         columns={role: (at, name) for role, (at, name) in about["columns"].items()},
         other_columns=tuple(about["other_columns"]),
+        detail_columns=about["detail_columns"],
         dropped=dropped,
         ordered=about["ordered"],
     )

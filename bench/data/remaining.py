@@ -27,7 +27,8 @@ class Remaining(Interactions):
     that reads them pays for them. The base stays in memory, removed pairs included.
     """
 
-    users, items, ratings, times = map(_of_whole, ("users", "items", "ratings", "times"))
+    users, items = map(_of_whole, ("users", "items"))
+    ratings, times, baskets = map(_of_whole, ("ratings", "times", "baskets"))
     repeats, user_starts, item_order = map(_of_whole, ("repeats", "user_starts", "item_order"))
     from_rows = Interactions.from_rows
 

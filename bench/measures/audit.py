@@ -12,7 +12,7 @@ from bench.auditing import attacks, statistics
 from bench.auditing.attack import Attack
 from bench.auditing.likelihood import Evidence, weigh
 from bench.auditing.roc import RATES, Roc
-from bench.auditing.verdict import VERDICTS, judge
+from bench.auditing.verdict import FORGETS, VERDICTS, judge
 from bench.core.arrays import Floats
 from bench.core.errors import Unsupported
 from bench.core.options import NoOptions
@@ -22,6 +22,7 @@ from bench.measures.findings import Findings
 from bench.measures.gaps import NO_NEIGHBOURS
 
 _FEWEST_FOR_1PCT = 100
+_FAILING = ("leaks", "damages")
 _ORDER = ("lira", "spread", "neighbours", "newcomer", "lists", "stored", "relearn")
 
 
@@ -148,6 +149,7 @@ class Verdict(FromPool):
     )
     #: The worst verdict at the points of the queue so far, and its sentence.
     _worst: tuple[str, str] | None = None
+    _first_failure: dict[str, Any] | None = None
 
     def measure(self, run: MeasuredRun, found: Findings) -> None:
         pool, evidence = run.pool(), {}
@@ -158,10 +160,14 @@ class Verdict(FromPool):
             raise Unsupported("no attack applies")
         case, details = case_of(run, evidence)
         word, sentence = judge(case)
-        if run.served < pool.design.requests and word not in VERDICTS[:2]:
+        if pool.design.requests > 1 and word not in FORGETS:
             served = f"{run.served} of the {pool.design.requests} requests"
             sentence = f"After {served}: {sentence[0].lower()}{sentence[1:]}"
-        if self._worst is None or VERDICTS.index(word) >= VERDICTS.index(self._worst[0]):
+        if word in _FAILING and not self._first_failure:
+            self._first_failure = {"served": run.served, "verdict": word}
+        # A failure is told where it first shows, and any other verdict at the end.
+        rank, worst = VERDICTS.index(word), VERDICTS.index(self._worst[0]) if self._worst else -1
+        if self._worst is None or rank > worst or (rank == worst and word not in _FAILING):
             self._worst = word, sentence
         found.texts |= {"verdict": self._worst[0], "audit_attack": case.attack}
         best = evidence[case.attack]
@@ -176,6 +182,7 @@ class Verdict(FromPool):
         found.set("epsilon", max(bounds))
         found.details["audit"] = details | {
             "sentence": self._worst[1],
+            "first_failure": self._first_failure,
             "fpr": RATES.tolist(),
             "tpr": Roc(*best.ratios).tpr(RATES).round(5).tolist(),
             "by_degree": _by_degree(run, best),

@@ -70,5 +70,6 @@ class Cost(MeasureFamily[NoOptions]):
             for name in ("unlearn_seconds", "serve_seconds", "speedup"):
                 found.set(name, None, untimed)
         found.set("parallel_seconds", seconds.parallel, "the method has no shards")
-        found.set("stored_bytes", run.unlearned.nbytes)
+        size = None if run.unlearned_state.opaque else run.unlearned.nbytes
+        found.set("stored_bytes", size, "the model is an object that cannot be looked into")
         found.set("peak_rss_bytes", run.peak_memory(), "this system does not tell")

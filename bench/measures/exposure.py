@@ -65,6 +65,8 @@ class Exposure:
         pairs, limit = request.pairs, (retained.n_items, options.max_scores, seed)
         requesters = affordable(np.flatnonzero(pairs.user_degrees), *limit)
         self._forgotten = pairs.take(pairs.of_users(requesters))
+        stay = pairs.take(request.stays)  # These lost single events, and must be ranked too.
+        self._masked = retained.without(retained.find(stay.users, stay.items)) if stay else retained
         if targets is not None:
             self._audience = affordable(targets.users, *limit)
             users = np.repeat(self._audience, len(targets.items))
@@ -73,7 +75,7 @@ class Exposure:
             self._offered = offered.take(retained.find(users, items) < 0)
 
     def measure(self, fitted: Fitted, found: Findings) -> None:
-        ranks, _ = rank(fitted, self._forgotten, self._retained)
+        ranks, _ = rank(fitted, self._forgotten, self._masked)
         found.set("forgotten_in_top10", ranks.within(_TOP).mean())
         if self._targets is None or not len(self._offered):
             found.leave_empty(["target_rank", "target_exposure"], "the request has no target items")

@@ -36,6 +36,8 @@ class Fitted(Declaring, ABC):
     dot_scores: ClassVar[bool] = False
     #: Set where `mean_scores` does not compute every score.
     quick_means: ClassVar[bool] = False
+    #: Set where `arrays` only sums up the scores of an object that we cannot look into.
+    opaque: ClassVar[bool] = False
     promises: ClassVar[Mapping[str, tuple[str, ...]]] = {"dot_scores": ("scores",)}
 
     @property

@@ -25,6 +25,7 @@ from bench.models.steps import TrainingSteps
 #: With `ids`, a draw is a hash of the seed and of the raw ids that it is for, so a deletion leaves
 #: the other draws as they were. `fresh` adds a hash of the pairs being fitted, so it changes all.
 Draws = Literal["ids", "fresh"]
+NO_SCORES = "it needs scores, and the system shows only lists"
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ class Model(Plugin[OptionsT], ABC):
     #: False for vectors that were trained elsewhere: `fit` only hands them back, so there is no
     #: twin, and only methods that edit a model apply.
     can_train: ClassVar[bool] = True
+    #: Set where other code trains it. Its `fit` then serves for a shard too.
+    external: ClassVar[bool] = False
+    #: Set where a state holds a foreign object, so that it stays in memory and is never stored.
+    live: ClassVar[bool] = False
+    #: False for a system that shows only lists. Its scores are then made from their places.
+    shows_scores: ClassVar[bool] = True
     #: Whether several fits may run in threads at once, with the same bits as one by one.
     concurrent: ClassVar[bool] = False
     #: How its states read a history. A model that reads one has no user table.
@@ -85,7 +92,7 @@ class Model(Plugin[OptionsT], ABC):
     #: Set where the parameters are the state's two tables, and nothing else.
     two_tables: ClassVar[bool] = False
     #: What its fit is computed from, for a method that updates that in place of training.
-    statistic: ClassVar[Literal["inverse", "counts"] | None] = None
+    statistic: ClassVar[Literal["inverse", "counts", "users"] | None] = None
     promises: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "supports_id_draws": ("fit", "train", "initial_users", "encode"),
         "supports_linear_term": ("fit", "train"),
@@ -100,7 +107,8 @@ class Model(Plugin[OptionsT], ABC):
         super().__init_subclass__(**keywords)
         # Methods call these two themselves, so it is here that any model gets fresh draws.
         for name in ("fit", "train"):
-            if (function := getattr(cls, name, None)) and not hasattr(function, "settles"):
+            function = getattr(cls, name, None)
+            if function and not {"settles", "__isabstractmethod__"} & vars(function).keys():
                 setattr(cls, name, _settling(function))
 
     def __init__(self, options: OptionsT | None = None, seed: int = 0, device: str = "cpu") -> None:
@@ -118,6 +126,11 @@ class Model(Plugin[OptionsT], ABC):
 
     def check(self, train: Interactions) -> None:
         """Raise `InputError`, naming the option, if the options do not suit this data."""
+
+    @property
+    def outside_code(self) -> str:
+        """Changes with any code that trains it and that is not in its own source."""
+        return ""
 
     def memory(self, train: Interactions) -> int:
         """Roughly how many bytes one fitted state takes; 0 if unknown."""
@@ -167,6 +180,13 @@ class Model(Plugin[OptionsT], ABC):
         if arrays.keys() != {"users", "items"}:
             raise Unsupported(f"{self.name} cannot erase ids: it does not define select_rows")
         return self.restore({"users": arrays["users"][users], "items": arrays["items"][items]})
+
+    def with_rows(self, fitted: Fitted, data: Interactions, users: Ints, items: Ints) -> Fitted:
+        """The state for the ids of `data`, in which its users and items have these rows.
+
+        `data` has the pairs that it was fitted on. The other rows are as training leaves idle ones.
+        """
+        raise Unsupported(f"{self.name} cannot take new ids: it does not define with_rows")
 
     @property
     def gpu_name(self) -> str | None:
@@ -258,6 +278,20 @@ class IterativeModel(Model[OptionsT]):
         n_users = 0 if self.history else data.n_users
         rows = theta[: (n_users + data.n_items) * self.dim].reshape(-1, self.dim)
         return rows[:n_users], rows[n_users:]
+
+    def with_rows(self, fitted: Fitted, data: Interactions, users: Ints, items: Ints) -> Fitted:
+        old, theta = self.parameters(fitted), self.initial_parameters(data).copy()
+        rows = users[: 0 if self.history else None], items
+        ends = np.cumsum([self.dim * len(own) for own in rows])
+        *tables, others = np.split(old, ends)
+        if len(theta) - sum(table.size for table in self.tables(theta, data)) != len(others):
+            raise Unsupported(
+                f"{self.name} cannot take new ids: its weights depend on their number"
+            )
+        for table, own, values in zip(self.tables(theta, data), rows, tables, strict=True):
+            table[own] = values.reshape(-1, self.dim)
+        theta[len(theta) - len(others) :] = others
+        return self.with_parameters(theta, data)
 
     def without_idle(
         self, fitted: Fitted, data: Interactions, request: Request | None = None

@@ -26,6 +26,8 @@ class Terms:
     users: Ints
     items: Ints
     negatives: Ints
+    #: For a model that reads single events: the pairs with those of their events that are meant.
+    events: Interactions | None = None
 
     def __post_init__(self) -> None:
         for name in ("users", "items", "negatives"):

@@ -17,6 +17,7 @@ HARNESS = "(harness)"
 _BENCH = Path(bench.__file__).parent
 _FITTING = (
     "core/*.py",
+    "data/addition.py",
     "data/compaction.py",
     "data/events.py",
     "data/histories.py",
@@ -30,6 +31,7 @@ _MEASURING = (
     *_FITTING,
     "data/privacy.py",
     "data/request.py",
+    "data/stream.py",
     "measures/family.py",
     "measures/findings.py",
     "runs/measured.py",

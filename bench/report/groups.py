@@ -203,6 +203,7 @@ class Scene:
     def title(self) -> str:
         group = self.groups[0]
         queue = f" in {group.spec.requests} requests" if group.spec.requests > 1 else ""
+        queue += f" while {100 * group.spec.arrivals:g}% arrives" if group.spec.arrivals else ""
         title = f"{group.label('dataset')}, {group.label('model')}, forgetting {group.spec.forget}"
         return title + queue + (f" ({group.variant})" if group.variant else "")
 

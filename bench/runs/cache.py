@@ -41,6 +41,11 @@ class Trained:
     under_load: bool = False
 
 
+#: A run needs four fits: before and after the request, with two seeds.
+_MOST_LIVE = 4
+LIVE: dict[str, Trained] = {}
+
+
 class ModelCache:
     """An entry also holds its training time, so the key covers the conditions of that time.
 
@@ -63,6 +68,8 @@ class ModelCache:
     def timed_in(self, sweep: str, model: Model[Any], data: Interactions, threads: int) -> Trained:
         """The model's own fit, timed as a method is: in this sweep, or if it is slow, today."""
         who = [identity_of(model)]
+        if model.live:
+            return self.plain(model, data)
 
         def make() -> Contents:
             meter = LoadMeter(threads)
@@ -142,12 +149,24 @@ class ModelCache:
         restore: Callable[[Arrays], Fitted],
         data: Interactions,
     ) -> Trained:
+        if model.live:
+            return _live(digest(who, data.digest), fit, data)
         # Restored even when just trained, so that a hit and a miss give the same state.
         arrays, about = self.entry([who, data.digest], lambda: _timed_fit(model, who, fit, data))
         return Trained(restore(arrays).noting(**about["notes"]), about["seconds"])
 
     def _path(self, identity: list[Any]) -> Path:
         return self._folder / f"{digest(identity, self._conditions)}.safetensors"
+
+
+def _live(key: str, fit: Callable[[Interactions], Fitted], data: Interactions) -> Trained:
+    """A fit that cannot be stored. The few that were last asked for stay in this process."""
+    if key not in LIVE:
+        for older in list(LIVE)[: 1 - _MOST_LIVE]:
+            del LIVE[older]
+        LIVE[key] = Trained(*clock.once(partial(fit, data.unindexed())))
+    LIVE[key] = LIVE.pop(key)
+    return LIVE[key]
 
 
 def _current(path: Path, is_current: Callable[[dict[str, Any]], bool]) -> Contents | None:
@@ -163,7 +182,9 @@ def _current(path: Path, is_current: Callable[[dict[str, Any]], bool]) -> Conten
 def identity_of(plugin: Method[Any] | Model[Any]) -> Any:
     """All that decides what a method or a model does."""
     own = [plugin.name, values_of(plugin.options), fitting_code(type(plugin))]
-    return [*own, plugin.seed, plugin.gpu_name, plugin.draws] if isinstance(plugin, Model) else own
+    if not isinstance(plugin, Model):
+        return own
+    return [*own, plugin.seed, plugin.gpu_name, plugin.draws, plugin.outside_code]
 
 
 def fit_identity(method: Method[Any], planned_on: str) -> list[Any]:

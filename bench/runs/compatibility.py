@@ -2,7 +2,6 @@
 
 from bench.core.errors import InputError, Unsupported
 from bench.runs.config import Config
-from bench.runs.plan import require_runnable
 from bench.runs.scenario import Workbench
 
 _DATA = {"synthetic.users": 200, "synthetic.items": 200, "synthetic.interactions": 4000}
@@ -27,7 +26,8 @@ def _obstacle(workbench: Workbench, method: str, model: str) -> str:
         spec = config.spec("leave_last")
         if spec.model != model:
             return f"it always runs on {spec.model}"
-        require_runnable(workbench.method(spec), workbench.scenario(spec).train, here=False)
+        # The model's own check is left out: it asks for its kind of data, or for its library.
+        workbench.method(spec).check(workbench.scenario(spec).train)
     except (Unsupported, InputError) as error:
         reason = str(error).removesuffix(f", not {model}")
         words = {method: "it", model: "the model"}

@@ -28,6 +28,9 @@ class Choices:
     forget: str = option("interactions", "the kind of request")
     forget_ratio: float = option(0.0002, "share to forget; also as 0.02%", above=0, below=1)
     requests: int = option(1, "serve it as a queue of so many requests", at_least=1)
+    arrivals: float = option(
+        0.0, "the latest share of the data, which arrives between requests", at_least=0, below=1
+    )
     seed: int = option(0, "seeds the split, the request and training", at_least=0)
     audit: Literal["basic", "lira", "full"] = option(
         "lira", "`basic` gives no verdict, and needs few fits; `full` adds the slow attacks"

@@ -23,7 +23,7 @@ def untouched(*inputs: Fitted | Interactions) -> Iterator[None]:
     arrays: list[Array] = []
     for each in inputs:
         if isinstance(each, Fitted):
-            arrays += each.arrays().values()
+            arrays += () if each.opaque else each.arrays().values()
         else:
             indexes = (value for value in vars(each).values() if isinstance(value, np.ndarray))
             arrays += {id(a): a for a in (*each.columns().values(), *indexes)}.values()

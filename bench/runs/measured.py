@@ -18,6 +18,7 @@ from bench.measures.audit import Verdict
 from bench.measures.family import MeasuredRun, Timings
 from bench.models.fitted import Fitted
 from bench.models.given import given
+from bench.models.model import NO_SCORES
 from bench.plugins.source import part_code
 from bench.runs import clock
 from bench.runs.cache import fit_identity
@@ -39,7 +40,7 @@ class RunInProgress(MeasuredRun):
     def __init__(
         self, spec: RunSpec, scenario: Scenario, timed: TimedRun, pool: Pool, unlearned: Fitted
     ) -> None:
-        self._spec, self._scenario, self._timed = spec, scenario, timed
+        self._scenario, self._timed = scenario, timed
         self._method, self._cache, self._pool = timed.method, timed.cache, pool
         if timed.method.fit_keeps_scores:  # The model's own fits are shared more widely.
             self._method = _Plain(timed.method.model)
@@ -47,7 +48,8 @@ class RunInProgress(MeasuredRun):
         self.request_seconds = timed.request_seconds
         self.request, self.retained, self.test = scenario.request, scenario.retained, scenario.test
         self.selection, self.options = scenario.selection, scenario.options
-        self.original, self.unlearned = map(self._given, (timed.original, unlearned))
+        self.original = self._given(timed.original(scenario.train))
+        self.unlearned = self._given(unlearned)
         model, sessions = self._method.model, scenario.selection.split.sessions
         self.fit_seconds = timed.fit_seconds if model.can_train else None
         self.seen = scenario.train
@@ -62,6 +64,8 @@ class RunInProgress(MeasuredRun):
 
     def twin(self) -> Fitted:
         self._require_training()
+        if not self._method.model.shows_scores:
+            raise Unsupported(NO_SCORES)
         if not self._method.model.has_twin(self.retained):
             raise Unsupported(NO_TWIN)
         return self._twin
@@ -77,10 +81,11 @@ class RunInProgress(MeasuredRun):
 
     def served_again(self) -> Fitted:
         other = partial(self._timed.method.reseeded, hashing.other_seed(self.seed, "reseed"))
-        train, queue = self._scenario.train, self._timed.scenario.queue(self._spec.requests)
-        state = self._cache.untimed.fit(other(), train, train).fitted
-        for request, retained in itertools.islice(queue, self.served):
-            state = other().unlearn(state, request, retained)
+        whole, history = self._timed.scenario, self._method.model.history
+        state = self._cache.untimed.fit(other(), whole.start, whole.start).fitted
+        for turn in itertools.islice(whole.queue(), self.served):
+            state = other().learn(state, turn.addition) if turn.addition else state
+            state = other().unlearn(state, turn.request.for_model(history), turn.retained)
         return self._given(state)
 
     def pool(self) -> Pool:

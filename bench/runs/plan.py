@@ -12,6 +12,7 @@ from bench.core.errors import InputError, Unsupported
 from bench.core.hashing import digest
 from bench.core.options import search_ranges, values_of
 from bench.core.storage import DamagedFile, printable
+from bench.data.histories import IN_ORDER
 from bench.data.interactions import Interactions
 from bench.measures.audit import Verdict
 from bench.plugins.registry import BrokenPlugin
@@ -29,7 +30,7 @@ from bench.unlearning.method import Method
 _ALL = ("original", "retrain", "reseed")
 #: The rows that every scenario gets unasked, by audit.
 BASELINES = {"basic": _ALL[:2], "full": _ALL, "lira": _ALL[:2]}
-NO_TWIN = "the model draws from PyTorch's own generator, as plain dropout does, so it has no twin"
+NO_TWIN = "the model's random draws do not repeat, as with plain dropout, so it has no twin"
 #: A note quotes an id as Python does, or within its advice on `where`.
 _QUOTED = re.compile(r"""(?<!\w)('\w+\.where=.*'|'(\\.|[^'\\])*'|"(\\.|[^"\\])*")""")
 NOT_RUN = "The run has not finished."
@@ -151,7 +152,12 @@ def _start(spec: RunSpec, workbench: Workbench, local: bool) -> Record:
             if workbench.registry.find(method.own_model) != workbench.registry.find(spec.model):
                 raise LookupError(f"its own_model {method.own_model!r} does not exist")
         require_runnable(method, scenario.train, local)
-        if not method.model.has_twin(scenario.train):
+        if method.model.history in IN_ORDER and not scenario.selection.split.keeps_order:
+            raise InputError(
+                f"split={spec.split} holds out events at random, so {spec.model} would read those "
+                "that came after them. Use split=leave_last, last_basket or temporal."
+            )
+        if not (method.model.external or method.model.has_twin(scenario.train)):
             warnings.warn(f"{spec.model}: {NO_TWIN}. The audit still works.", stacklevel=1)
     except Unsupported as reason:
         return replace(record, status="skipped", reason=str(reason))
@@ -175,6 +181,8 @@ def _planned(
     dataset = scenario.data.label or workbench.registry.load("dataset", spec.dataset).title()
     plugins = type(method), type(method.model)
     hashes = {"data": scenario.data.digest, "request": scenario.digest, "code": run_code(*plugins)}
+    if outside := method.model.outside_code:
+        hashes["outside"] = digest(outside)
     selection = scenario.selection
     anonymous = scenario.names_people and not scenario.options.name_users
     return Record(

@@ -19,6 +19,7 @@ from bench.core.options import values_of
 from bench.data.interactions import Interactions
 from bench.models.fitted import Fitted, require_finite
 from bench.models.given import given
+from bench.models.model import NO_SCORES
 from bench.plugins.source import part_code, pool_code
 from bench.runs import clock
 from bench.runs.cache import Contents, ModelCache, identity_of
@@ -79,6 +80,8 @@ class CachedPool(Pool):
         return self._attacked(attack, served, state, self._method, {})
 
     def centred(self, kind: str) -> Floats:
+        if not self._method.model.shows_scores:
+            raise Unsupported(NO_SCORES)
         units, seeds = self._samples[kind][1], []
         for number in range(self.seeds):
             both = [self._read(number, side, _FACTS)[0][kind] for side in (0, 1)]
@@ -86,7 +89,7 @@ class CachedPool(Pool):
         return np.stack(seeds, axis=1)
 
     def retrained(self, seeds: int) -> Floats:
-        retained = self.design.data(self.design.positions)
+        retained = self.design.retained
         fits = (self._fit(number, retained) for number in range(seeds))
         return np.array([self._centred(state)["forgotten"] for state in fits])
 
@@ -112,7 +115,7 @@ class CachedPool(Pool):
         """For each fit that this model needs, a key that is equal where runs share it, or None."""
         design, method = self.design, self._seeded(number)
         for served in (0, design.requests) if number == 0 else (0,):
-            name = design.name_of(design.absent(number, side, served))
+            name = design.stream.name_of(design.absent(number, side, served), served)
             yield self._cache.missing_fit(method, name)
 
     @cached_property
@@ -155,25 +158,34 @@ class CachedPool(Pool):
     def _serve(
         self, number: int, side: int, facts: ModelFacts
     ) -> Iterator[tuple[int, Fitted, Fitted]]:
-        """At each point of the queue: the requests served, the first state, and the present one."""
-        design, seconds, sizes = self.design, [], []
-        data = design.data(design.absent(number, side, 0)).indexed()
-        state = first = self._fit(number, data)
+        """At each point of the queue: the requests served, an earlier state, and the present one.
+
+        The earlier state is the first one, or the last that has learned.
+        """
+        design, history, seconds, sizes = self.design, self._method.model.history, [], []
+        data = design.data(design.absent(number, side, 0), 0).indexed()
+        state = first = before = self._fit(number, data)
         queue = design.queue(number, side, merged=bool(self._method.retrains))
         for point in self._points:
             # This ends before the state is looked at, so that nothing spoilt is ever cached.
-            with untouched(first, data, design.data(design.positions)):
-                for served, request, retained in queue:
-                    if self._method.retrains and side:  # The other side has shown that it does.
-                        state = self._own_fit(number, side, served)
+            with untouched(first, data, design.retained):
+                for turn in queue:
+                    request, retrains = turn.request.for_model(history), self._method.retrains
+                    if turn.addition and not retrains:
+                        state = before = self._seeded(number).learn(state, turn.addition)
+                    # The other side has shown that it retrains.
+                    if retrains and (side or not len(request)):
+                        state = self._own_fit(number, side, turn.number)
                     elif len(request):
-                        call = partial(self._seeded(number).unlearn, state, request, retained)
+                        method = self._seeded(number)
+                        state = method.handed(state) if method.model.external else state
+                        call = partial(method.unlearn, state, request, turn.retained)
                         state, elapsed = clock.once(call)
                         seconds.append(elapsed)
                         sizes.append(len(request))
-                    if served == point:
+                    if turn.number == point:
                         break
-            yield point, first, state
+            yield point, before, state
         facts["seconds"] = statistics.median(seconds or [0.0])
         facts["pairs"] = statistics.fmean(sizes or [0.0])
 
@@ -186,6 +198,8 @@ class CachedPool(Pool):
         probes: dict[int, Probe],
     ) -> Floats:
         """Attacks on the same pairs share a probe, and so what it has computed."""
+        if attack.needs_scores and not method.model.shows_scores:
+            raise Unsupported(NO_SCORES)
         target, kept = self.design.target(served, attack.most_pairs), self.design.kept
         if (key := (type(attack), repr(attack.options), served)) not in kept:
             prepared = type(attack)(attack.options)
@@ -205,7 +219,7 @@ class CachedPool(Pool):
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         design, model = self.design, self._seeded(0).model.drawing("ids")
         if (key := ("shapes", repr(identity_of(model)))) not in design.kept:
-            plain = self._cache.plain(model, design.data(design.positions)).fitted
+            plain = self._cache.plain(model, design.retained).fitted
             design.kept[key] = {name: array.shape for name, array in plain.arrays().items()}
         return dict(design.kept[key])
 
@@ -227,7 +241,8 @@ class CachedPool(Pool):
         }
 
     def _own_fit(self, number: int, side: int, served: int) -> Fitted:
-        return self._fit(number, self.design.data(self.design.absent(number, side, served)))
+        absent = self.design.absent(number, side, served)
+        return self._fit(number, self.design.data(absent, served))
 
     def _fit(self, number: int, data: Interactions) -> Fitted:
         return self._cache.fit(self._seeded(number), data, data).fitted

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from bench.measures.catalogue import MEASURES, Measure
 from bench.runs.spec import RunSpec
@@ -23,6 +23,8 @@ class QueuePoint(TypedDict):
 class QueueHistory(TypedDict):
     #: Each request's time. None where Retrain skipped a request that the next one supersedes.
     seconds: list[float | None]
+    #: The time of learning what arrived before each request, by that request's number.
+    learn_seconds: NotRequired[dict[str, float]]
     points: list[QueuePoint]
 
 

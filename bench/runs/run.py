@@ -85,15 +85,17 @@ class _Run:
         )
         kept = [n for n, part in self._record.parts.items() if earlier_codes.get(n) == part["code"]]
         new = [family for family in families if family.name not in kept]
-        for served, unlearned in timed.serve(spec.requests):
-            so_far = self._scenario.until(served, spec.requests)
+        for served, unlearned in timed.serve():
+            so_far = self._scenario.until(served)
             due = [one for one in new if served == spec.requests or one.along_queue]
             found = self._measure(RunInProgress(spec, so_far, timed, pool, unlearned), due)
             values = {name: found.values[name] for name in followed if name in found.values}
             points.append(QueuePoint(served=served, measures=values))
         if spec.requests > 1:
             found.details["queue"] = QueueHistory(seconds=timed.seconds, points=points)
-        notes = {**timed.original.notes, **unlearned.notes}
+            if timed.learn_seconds:
+                found.details["queue"]["learn_seconds"] = timed.learn_seconds
+        notes = {**timed.first.notes, **unlearned.notes}
         if timed.users_reset:
             notes["users_reset"] = timed.users_reset
         if timed.under_load:

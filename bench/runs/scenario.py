@@ -1,7 +1,7 @@
 """What a run faces, whatever its method: data, split and request."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from bench.data.interactions import Interactions
 from bench.data.lookup import id_texts
 from bench.data.request import Request, Selection
 from bench.data.splits import Split
+from bench.data.stream import Stream, Turn, turns_of, with_arrivals
 from bench.measures.audit import Verdict
 from bench.measures.catalogue import FAMILIES
 from bench.measures.family import MeasureFamily
@@ -50,7 +51,7 @@ class Scenario:
     @cached_property
     def request(self) -> Request:
         """All that is forgotten, as one request."""
-        return Request(self.train, self.selection.positions)
+        return self.stream.request(self.train, self.selection.positions)
 
     @cached_property
     def retained(self) -> Interactions:
@@ -64,26 +65,45 @@ class Scenario:
     @cached_property
     def digest(self) -> str:
         chosen = (np.asarray(a, np.int64) for a in (self.selection.positions, self.selection.units))
-        sessions = self.selection.split.sessions
-        more = () if sessions is None else [sessions.digest]
+        parts = self.selection.split.sessions, self.selection.events
+        more: list[Any] = [part.digest for part in parts if part is not None]
+        more += [] if self.selection.arrivals is None else [self.selection.arrivals]
         return digest(self.train.digest, self.test.digest, *chosen, *more)
 
     @cached_property
     def design(self) -> Design:
         return Design.of(self.selection, self.requests, self.seed)
 
-    def queue(self, requests: int) -> Iterator[tuple[Request, Interactions]]:
-        """Each request with the data that it retains."""
-        single = [(self.request, self.retained)]
-        return iter(single) if requests == 1 else self.selection.queue(requests)
+    @cached_property
+    def stream(self) -> Stream:
+        return Stream.of(self.selection, self.requests)
 
-    def until(self, done: int, requests: int) -> "Scenario":
-        """What has been asked for once `done` requests of a queue are served."""
-        if done == requests:
+    @cached_property
+    def start(self) -> Interactions:
+        """The data that the first model is fitted on."""
+        return self.stream.data(self.selection.positions[:0], 0)
+
+    def queue(self, stops: Sequence[int] | None = None) -> Iterator[Turn]:
+        if self.requests == 1 and self.selection.arrivals is None:
+            return iter([Turn(1, None, self.request, self.retained)])
+        return self.stream.queue(self.start, stops=stops)
+
+    def until(self, done: int) -> "Scenario":
+        """What has arrived, and what has been asked for, once `done` requests are served."""
+        if done == self.requests:
             return self
-        served = np.isin(self.selection.positions, self.selection.served(done, requests))
-        positions, units = self.selection.positions[served], self.selection.units[served]
-        return replace(self, selection=replace(self.selection, positions=positions, units=units))
+        whole, stream = self.selection, self.stream
+        served = turns_of(whole.n_units, self.requests)[whole.units] <= done
+        train, positions = stream.data(whole.positions[:0], done), whole.positions[served]
+        so_far = replace(
+            whole,
+            split=replace(whole.split, train=train),
+            positions=train.find(self.train.users[positions], self.train.items[positions]),
+            units=whole.units[served],
+            events=whole.events and whole.events.take(stream.turns <= done),
+            arrivals=None,
+        )
+        return replace(self, selection=so_far)
 
 
 class Workbench:
@@ -171,6 +191,8 @@ class Workbench:
                 f"requests={spec.requests} is more than the {selection.n_units} units that {asked} "
                 "forgets. Lower requests, or forget more."
             )
+        if spec.arrivals:
+            selection = with_arrivals(selection, spec.arrivals, spec.requests)
         options = build(MeasureOptions, spec.section(MEASURES))
         if options.tsne_user is not None:
             (user,) = id_texts([options.tsne_user], "measures.tsne_user", split.train.user_ids)
@@ -199,4 +221,4 @@ def scenario_keys(spec: RunSpec) -> tuple[str, str, str]:
     data = digest(spec.dataset, spec.section(spec.dataset))
     split = digest(data, spec.split, spec.section(spec.split), spec.seed, spec.evaluate_on)
     request = [spec.forget, spec.section(spec.forget), spec.forget_ratio, spec.requests]
-    return data, split, digest(split, request, spec.section(MEASURES))
+    return data, split, digest(split, request, spec.arrivals, spec.section(MEASURES))

@@ -91,6 +91,7 @@ def _with_test(
     categories = {name: rows[rows >= 0] for name, rows in moved.items()}
     sources = (*train.sources, *held.sources)
     data = replace(data, columns=train.columns, other_columns=train.other_columns)
+    data = replace(data, detail_columns=train.detail_columns)
     return replace(data, categories=categories, label=train.label, sources=sources)
 
 
@@ -98,6 +99,5 @@ def _rows(data: Data, checks: tuple[str, ...] = ()) -> Rows:
     pairs = data.interactions
     ids = pairs.user_ids, pairs.item_ids
     events = Events.of(pairs)
-    ratings = None if pairs.ratings is None else pairs.ratings[events.positions]
-    times = None if pairs.times is None else events.times
-    return Rows(events.users, events.items, *ids, ratings, times, (*data.notes[:1], *checks))
+    details = {name: getattr(events, name) for name in pairs.details()}
+    return Rows(events.users, events.items, *ids, notes=(*data.notes[:1], *checks), **details)

@@ -27,6 +27,7 @@ class RunSpec:
     draws: str = "ids"
     #: Whether tuned settings were asked for. The record's `traits` say whether there were any.
     tuned: bool = False
+    arrivals: float = 0.0
 
     def section(self, name: str) -> dict[str, Any]:
         return self.options.get(name, {})

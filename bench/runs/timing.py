@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 from bench.auditing.design import points_of
+from bench.data.addition import Addition
 from bench.data.histories import Inputs
 from bench.data.interactions import Interactions
 from bench.data.remaining import Remaining
 from bench.data.request import Request
+from bench.data.stream import Turn
 from bench.measures.family import Timings
 from bench.models.fitted import Fitted
 from bench.models.given import given
@@ -28,7 +30,8 @@ _QUICK = 0.1
 class TimedRun:
     """Every method, Retrain included, is timed by the same rule, in the sweep `sweep`."""
 
-    original: Fitted
+    #: The state before any step.
+    first: Fitted
 
     def __init__(
         self, method: Method[Any], scenario: Scenario, cache: ModelCache, sweep: str, threads: int
@@ -38,37 +41,45 @@ class TimedRun:
         self.stage = "fit"
         #: Each request's time. None where Retrain skips a request that the next one supersedes.
         self.seconds: list[float | None] = []
+        self.learn_seconds: dict[str, float] = {}
         self.users_reset, self.under_load = 0, False
         self._sweep, self._threads = sweep, threads
         self._parallel: list[float] = []
         self._meter: LoadMeter | None = None
 
-    def serve(self, count: int) -> Iterator[tuple[int, Fitted]]:
-        """Serve a queue of `count` requests, and give the state at a few points and at the end."""
-        scenario = self.scenario
-        trained = self.cache.fit(self.method, scenario.train, scenario.train)
-        self.fit_seconds, self.original = trained.seconds, trained.fitted
-        state, queue = self.original, enumerate(scenario.queue(count), 1)
-        for point in points_of(count):
-            self.stage, self._meter = "unlearn", self._meter or LoadMeter(self._threads)
-            with untouched(
-                self.original, scenario.train, scenario.retained, scenario.request.pairs
-            ):
-                for served, (request, retained) in queue:
-                    before = state
+    def serve(self) -> Iterator[tuple[int, Fitted]]:
+        """Serve the scenario's queue, and give the state at a few points and at the end."""
+        scenario, points = self.scenario, points_of(self.scenario.requests)
+        trained = self.cache.fit(self.method, scenario.start, scenario.start)
+        self.fit_seconds, self.first = trained.seconds, trained.fitted
+        state, queue = self.first, scenario.queue()
+        inputs = self.first, scenario.start, scenario.retained, scenario.request.pairs
+        for point in points:
+            self._meter = self._meter or LoadMeter(self._threads)
+            with untouched(*inputs):
+                for turn in queue:
+                    if turn.addition and not self.method.retrains:
+                        state = self._learn(state, turn.addition, turn.number)
+                    self.stage, before = "unlearn", state
                     if not self.method.retrains:
-                        state = self._unlearn(state, request, retained, steady=count == 1)
-                    elif served == point:  # Retraining is the model's fit, which runs share.
-                        twin = self.retrain(retained)
+                        state = self._unlearn(state, turn, steady=scenario.requests == 1)
+                    elif turn.number == point:  # Retraining is the model's fit, which runs share.
+                        twin = self.retrain(turn.retained)
                         state = twin.fitted
                         self.seconds.append(twin.seconds)
                     else:
                         self.seconds.append(None)
-                    if served == point:
+                    if turn.number == point:
                         break
-            self._last = before, request, state
+            self._last = before, turn.request, state
             self.check_load()
             yield point, state
+
+    def original(self, train: Interactions) -> Fitted:
+        """The method's fit on all that has arrived, which has forgotten nothing."""
+        if self.scenario.selection.arrivals is None:
+            return self.first
+        return self.cache.fit(self.method, train, train).fitted
 
     @property
     def request_seconds(self) -> float:
@@ -99,12 +110,22 @@ class TimedRun:
     def _retrain_seconds(self, own: float) -> float:
         return own if self.method.retrains else self.retrain(self.scenario.retained).seconds
 
-    def _unlearn(
-        self, state: Fitted, request: Request, retained: Interactions, steady: bool
-    ) -> Fitted:
+    def _learn(self, state: Fitted, addition: Addition, number: int) -> Fitted:
+        self.stage = "learn"
+        learned, seconds = clock.timed(lambda: partial(self._fresh().learn, state, addition))
+        if not isinstance(learned, Fitted):
+            raise TypeError(f"learn must return a fitted state, not {type(learned).__name__}")
+        self.learn_seconds[str(number)] = seconds
+        return learned
+
+    def _unlearn(self, state: Fitted, turn: Turn, steady: bool) -> Fitted:
+        request, retained = turn.request.for_model(self.method.model.history), turn.retained
+
         def prepare() -> Callable[[], Fitted]:
             # A fresh view each time: an index that a method builds on R is on its clock.
-            return partial(self._fresh().unlearn, state, request, retained.unindexed())
+            method = self._fresh()
+            handed = method.handed(state) if method.model.external else state
+            return partial(method.unlearn, handed, request, retained.unindexed())
 
         on_gpu = self.method.model.gpu_name and (self.method.name, self.method.model.name)
         unlearned, seconds = clock.timed(prepare, steady, on_gpu)
@@ -124,13 +145,14 @@ class TimedRun:
         """
         before, request, after = self._last
         seconds, user = self.seconds[-1] or 0.0, int(request.pairs.users[0])
-        data = Remaining.of(request.train)
+        quick = seconds < _QUICK and not self.method.model.live
+        data, gone, partly = Remaining.of(request.train), request.pairs, request.stays.any()
 
         def serve(method: Method[Any]) -> None:
-            asked = Request(data, request.positions)
+            asked = Request.of_events(data, gone) if partly else Request(data, request.positions)
             retained, state = asked.retained(), after
-            if seconds < _QUICK:
-                state = method.unlearn(before, asked, retained)
+            if quick:
+                state = method.unlearn(before, asked.for_model(method.model.history), retained)
             else:
                 _ = retained.users
             given(state, Inputs(retained)).user_scores(user)
@@ -138,9 +160,9 @@ class TimedRun:
             # The next request starts by rebuilding the indexes, if the method read all pairs.
             retained.without(request.positions[:0])
 
-        with untouched(self.original, request.train):
+        with untouched(self.first, request.train):
             rest = clock.timed(lambda: partial(serve, self._fresh()), seconds < _QUICK / 5)[1]
-        return rest + seconds * (seconds >= _QUICK)
+        return rest + seconds * (not quick)
 
     def _fresh(self) -> Method[Any]:
         return self.method.reseeded(self.method.seed)

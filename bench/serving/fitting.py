@@ -14,6 +14,7 @@ from bench.core.options import canonical, values_of
 from bench.data.compaction import standardised
 from bench.data.deletions.counts import with_core_losses
 from bench.data.deletions.entries import Reading
+from bench.data.events import without_events
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.model import Model
@@ -71,6 +72,8 @@ def fit(
     folders = replace(folders, keeps_parsed=False)
     paths = [ledger] if isinstance(ledger, str | os.PathLike) else ledger
     ledgers = [Ledger.named(Path(path)) for path in paths]
+    # Counted first, so that saving notices any request that comes in from now on.
+    history = History(ledgers[0], ledgers[0].deletions) if ledgers else History()
     deleted = [found for one in ledgers if (found := one.deleted())]
     warn_of_problems(registry)
     dataset = dataset_name(data, registry)
@@ -100,7 +103,6 @@ def fit(
     if deleted:
         log = replace(log, notes=(*log.notes, _LEFT_OUT.format(**left_out)))
     facts = {"left_out": left_out, "trained": loss is None, "pairs": len(train)}
-    history = History(ledgers[0], ledgers[0].deletions) if ledgers else History()
     history = history.then(Step("fit", facts | about_method(made)))
     return Recommender(Contents(made, fitted, train, loss, log, version), history=history)
 
@@ -111,14 +113,14 @@ def _without_deleted(
     """In its one standard form, and the counts of what went."""
     whole = data
     for one in deleted:
-        data, positions = one.taken_from(data)
-        if len(positions) and log.filters.has_core:
-            positions = with_core_losses(Request(data, positions), log.filters).positions
-        if len(positions) == len(data):
+        if (held := one.held_in(data)) and log.filters.has_core:
+            data = with_core_losses(Request.of_events(data, held), log.filters).retained()
+        elif held:
+            data = without_events(data, held)
+        if not len(data):
             raise InputError("The ledger has deleted all that this log has.")
-        data = data.without(positions) if len(positions) else data
-    data = standardised(data)
     warn_of_lookalikes([found for one in deleted for found in one.lookalikes_in(data)])
+    data = standardised(data)
     users, items = (
         int(np.count_nonzero(rows)) for rows in (whole.user_degrees, whole.item_degrees)
     )

@@ -1,5 +1,6 @@
 """What has been done to a recommender in memory, which saving enters in the ledger."""
 
+import secrets
 import time
 import uuid
 from collections.abc import Iterator
@@ -8,11 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench.core.arrays import Floats
 from bench.data.deletions.entries import Entries
 from bench.serving.ledger import Kind, Ledger, LedgerEntry
 from bench.serving.secret import Secret
-from bench.serving.subjects import subjects_of
+from bench.serving.subjects import Deleted, subjects_of
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,15 @@ class History:
 
     def then(self, step: Step) -> "History":
         return History(self.ledger, self.deletions, self.file, (step, self.steps))
+
+    def deleted(self) -> list[Deleted]:
+        """What its ledger has deleted, and what its own steps have."""
+        found = [one] if self.ledger and (one := self.ledger.deleted()) else []
+        if named := [step.named for step in self if step.named]:
+            secret, entries = Secret(secrets.token_bytes(32)), Entries.joined([n[0] for n in named])
+            until = np.concatenate([n[1] for n in named])
+            found.append(Deleted(subjects_of(entries, until, secret), secret))
+        return found
 
     def __iter__(self) -> Iterator[Step]:
         found, rest = [], self.steps

@@ -32,7 +32,7 @@ _SCHEMA = (
     f"PRAGMA user_version = {LEDGER_FORMAT}",
 )
 _NO_SUBJECTS = np.zeros(0, SUBJECT)
-Kind = Literal["fit", "deletion", "save", "verification"]
+Kind = Literal["fit", "update", "deletion", "save", "verification"]
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,10 @@ class Ledger:
             raise DamagedFile(f"The chain of {self.path} has lost its last entries.")
         return found
 
-    def uids(self) -> set[str]:
-        return {uid for (uid,) in self._rows("SELECT uid FROM entries")}
+    def among(self, uids: Sequence[str]) -> set[str]:
+        """Those of these entries that it has."""
+        query = "SELECT uid FROM entries WHERE uid IN (SELECT value FROM json_each(?))"
+        return {uid for (uid,) in self._rows(query, json.dumps(uids))}
 
     def append(self, entries: Sequence[LedgerEntry], secret: Secret | None, pending: bool) -> None:
         """Add all of them or none. With `pending`, `settle` must follow."""

@@ -99,9 +99,13 @@ class ModelFile:
         sources = [ledger, *([origin] if origin and origin.path != ledger.path else [])]
         secret = _one_secret(sources, any(step.named for step in history))
         for source in sources:
-            _require_clean(contents, source)
-        known = ledger.uids()
-        entries = [e for other in sources[1:] for e in other.entries() if e.uid not in known]
+            # A fit in this process has left out what its ledger had then.
+            obeyed = not history.file and origin and origin.path == source.path
+            if not (obeyed and history.deletions == source.deletions):
+                _require_clean(contents, source)
+        carried = [entry for other in sources[1:] for entry in other.entries()]
+        known = ledger.among([*(entry.uid for entry in carried), *(step.uid for step in history)])
+        entries = [entry for entry in carried if entry.uid not in known]
         known |= {entry.uid for entry in entries}
         steps = [step for step in history if step.uid not in known] or [Step("save", {})]
         kinds = [*(entry.kind for entry in entries), *(step.kind for step in steps)]

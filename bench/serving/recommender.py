@@ -1,4 +1,4 @@
-"""One recommender: forget by raw id, recommend, save and load."""
+"""One recommender: learn, forget by raw id, recommend, save and load."""
 
 import os
 import warnings
@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bench import __version__
-from bench.core.arrays import Floats, Ints
+from bench.core.arrays import Array, Floats, Ints
 from bench.core.errors import InputError, NumericalError
 from bench.core.options import build
 from bench.data.compaction import standardised
 from bench.data.deletions.counts import Counts
-from bench.data.deletions.entries import lacking
 from bench.data.deletions.options import ListedOptions
 from bench.data.histories import Histories, Inputs
 from bench.data.interactions import Interactions
@@ -28,6 +27,7 @@ from bench.plugins.naming import Plugins
 from bench.runs.clock import within_quota
 from bench.runs.config import Choices
 from bench.serving.arguments import Arguments
+from bench.serving.arrivals import Arrival, arrival_of, read_events
 from bench.serving.history import History, Step
 from bench.serving.model_file import ModelFile
 from bench.serving.receipt import about_method
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 
 class Recommender:
-    """A trained model with its method and its data. It never changes: `unlearn` gives a new one.
+    """A trained model with its method and its data. `unlearn` and `learn` give a new one.
 
     Get one from `fit` or `load`. Ids are the data's own, as numbers or text, and come back as text.
     """
@@ -100,6 +100,36 @@ class Recommender:
         resolved = resolve(lists, data, self.log, skip_unknown, option)
         return self.without(resolved, erase_ids, ticket)
 
+    def learn(self, events: Any, **options: Any) -> "Recommender":
+        """With these new events, and any new users and items: a file, a table or a list of rows.
+
+        They are read as the log was; `options`, those of `dataset=file`, change that. What its
+        ledger or an earlier `unlearn` has deleted is left out, as by `fit`. Events that it has
+        already change nothing. Raises `InputError` if they lack a column that the log had.
+        """
+        loaded = read_events(events, self.data, self.log, options)
+        for note in () if loaded is events else loaded.checks:
+            warnings.warn(note, stacklevel=2)
+        return self.having(arrival_of(loaded, self.data, self.log, self.history.deleted()))
+
+    @within_quota()
+    def having(self, arrival: Arrival) -> "Recommender":
+        """`learn`, for events that have been read."""
+        contents, method = self._served(arrival.dropped, erase_ids=False), self.method
+        if addition := arrival.addition:
+            # Where draws follow row numbers, idle ids would keep a refit from being verified.
+            if contents.needs_refit or (method.retrains and not method.model.follows_ids):
+                data = standardised(addition.after)
+                contents = contents.after(method.fit(data), data, refitted=True)
+            else:
+                contents = contents.after(method.learn(contents.fitted, addition), addition.after)
+        facts = arrival.counts | {
+            "users": len(addition.new_users) if addition else 0,
+            "items": len(addition.new_items) if addition else 0,
+            "pairs": len(contents.data),
+        }
+        return Recommender(contents, history=self.history.then(Step("update", facts)))
+
     def without(self, resolved: Resolved, erase_ids: bool, ticket: str) -> "Recommender":
         """`unlearn`, for a request whose pairs have been found."""
         named, after = resolved.subjects(), self._served(resolved.request, erase_ids)
@@ -121,40 +151,49 @@ class Recommender:
         return self._checked(self._scorer.pair_scores(*rows))
 
     def recommend(
-        self, users: Any = (), k: int = 10, *, seen: bool = False, history: Any = None
+        self, users: Any = (), k: int = 10, *, seen: bool | None = None, history: Any = None
     ) -> "pd.DataFrame":
-        """The best `k` items of each user, with the columns user, rank, item and score.
+        """The best `k` items of each user, with the columns user, rank, item, score and popular.
 
-        A user's own items are left out unless `seen` is set. So are items that have no pairs,
-        and a user without any is unknown.
-        A sequence or item-to-item model reads each user's retained history. Instead of users it
-        also takes a `history`: the items of a new session, oldest first, whose user is None.
+        A user's own items are left out unless `seen` is set, which it is by default for a model of
+        baskets. So are items that have no pairs. A user without any is unknown, and gets the items
+        with the most users, with `popular` set and no score.
+        A sequence, basket or item-to-item model reads each user's retained history. Instead of
+        users it also takes a `history`: the items of a new session, or its baskets as lists, oldest
+        first. Its user is None.
         A model that scores NaN raises `NumericalError`.
         """
         import pandas as pd
 
         if not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"k must be a whole number, at least 1; got {k!r}.")
-        data, read, found = self.data, self._arguments, []
-        names = read.whole(users, "user").users
-        rows = read.rows(names, "user")
-        if len(gone := np.flatnonzero(data.degrees_of_users(rows) == 0)):
-            raise InputError("T" + lacking("user", names[gone[0]], self.log)[1:])
-        asked: Any = ((data.user_ids[user], data.items_of(user)) for user in rows)
+        data, seen = self.data, self.fitted.history == "baskets" if seen is None else seen
+        names = self._arguments.whole(users, "user").users
+        rows = data.user_ids.find(names)
+        known = (rows >= 0) & (data.degrees_of_users(rows.clip(0)) > 0)
+        asked: Any = (
+            (n, data.items_of(u) if ok else None)
+            for n, u, ok in zip(names, rows, known, strict=True)
+        )
         if history is not None:
             asked, scored = self._session(history, len(rows))
-        elif len(rows) == 1:
-            scored = [self._scorer.user_scores(int(rows[0]))]
+        elif known.sum() == 1:
+            scored = [self._scorer.user_scores(int(rows[known][0]))]
         else:
-            scored = (row for _, scores in self._scorer.score_chunks(rows) for row in scores)
-        in_use = data.item_degrees > 0
-        for (user, own), scores in zip(asked, scored, strict=True):
-            allowed = in_use.copy()
+            scored = (row for _, scores in self._scorer.score_chunks(rows[known]) for row in scores)
+        degrees, scored, found = data.item_degrees, iter(scored), []
+        popular = [] if known.all() else _best(degrees, np.flatnonzero(degrees), k).tolist()
+        for user, own in asked:
+            if own is None:
+                found += [
+                    (user, n, data.item_ids[i], np.nan, True) for n, i in enumerate(popular, 1)
+                ]
+                continue
+            allowed, scores = degrees > 0, self._checked(next(scored))
             allowed[own] &= seen
-            best = _best(self._checked(scores), np.flatnonzero(allowed), k)
-            for rank, item in enumerate(best, 1):
-                found.append((user, rank, data.item_ids[item], float(scores[item])))
-        return pd.DataFrame(found, columns=["user", "rank", "item", "score"])
+            for rank, item in enumerate(_best(scores, np.flatnonzero(allowed), k), 1):
+                found.append((user, rank, data.item_ids[item], float(scores[item]), False))
+        return pd.DataFrame(found, columns=["user", "rank", "item", "score", "popular"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file with the state, the pairs, their ids and every option.
@@ -179,10 +218,16 @@ class Recommender:
                 f"{self.method.model.name} has a vector for each known user, and cannot read a "
                 "history. Use a sequence or item-to-item model, such as sasrec or item_knn."
             )
+        baskets = None
+        if isinstance(history, list | tuple) and all(
+            isinstance(b, list | tuple | set) for b in history
+        ):
+            baskets = np.repeat(np.arange(len(history)), list(map(len, history)))
+            history = [item for basket in history for item in basket]
         items = self._arguments.rows(self._arguments.whole(history, "item").items, "item")
         if n_users or not len(items):
             raise InputError("Give either users, or a history of at least one item.")
-        session = Histories.of_session(items, self.fitted.history)
+        session = Histories.of_session(items, self.fitted.history, baskets)
         return [(None, items)], self.fitted.scores_given(session)
 
     @within_quota()
@@ -191,9 +236,7 @@ class Recommender:
         if not len(request):
             return contents.without_idle_ids() if erase_ids else contents
         retained = request.retained()
-        refits = contents.outdated and (
-            method.exactness != "approximate" or method.repeats_training
-        )
+        refits, request = contents.needs_refit, request.for_model(method.model.history)
         if refits and not method.retrains:
             warnings.warn(
                 f"An earlier release trained this model in a way that {method.name} cannot go on "
@@ -226,7 +269,7 @@ def load(
     return Recommender(contents, history=History(file.ledger, deletions, file.path))
 
 
-def _best(scores: Floats, candidates: Ints, k: int) -> Ints:
+def _best(scores: Array, candidates: Ints, k: int) -> Ints:
     """The `k` candidates with the highest scores, best first; ties go to the earlier row."""
     if len(candidates) > k:
         own = scores[candidates]

@@ -38,8 +38,8 @@ class Resolved:
 
         That is now, unless a removed event is dated later, as by a clock in another time zone.
         """
-        entries = [each.entries for each in self.matches]
-        users, items = ([n for one in entries for n in getattr(one, r)] for r in ("users", "items"))
+        entries = Entries.joined([each.entries for each in self.matches])
+        users, items = entries.users, entries.items
         until, removed = np.full(len(users), time.time()), self.named.pairs
         if removed.times is not None and (late := removed.take(removed.times > time.time())):
             latest: dict[tuple[str, str], float] = defaultdict(float)
@@ -48,7 +48,7 @@ class Resolved:
                 for entry in ((user, item), (user, ""), ("", item)):
                     latest[entry] = max(latest[entry], moment)
             until = np.maximum(until, [latest[entry] for entry in zip(users, items, strict=True)])
-        return Entries(users, items), until
+        return entries, until
 
 
 def resolve(
@@ -71,12 +71,13 @@ def resolve(
         warnings.warn("Nothing was forgotten: the data has none of these ids.", stacklevel=3)
     warn_of_lookalikes([(role, other) for each in matches for role, _, other in each.lookalikes()])
     listed = np.unique(np.concatenate([np.empty(0, int), *(each.positions() for each in matches)]))
-    named = Request(data, np.concatenate([listed, *(one.held_in(data) for one in deleted)]))
+    asked = Request(data, listed).with_events([each.events for each in matches])
+    named = asked.with_events([one.held_in(data) for one in deleted])
     request = with_core_losses(named, log.filters)
-    if len(request) == len(data):
+    if len(request) == len(data) and not request.stays.any():
         cause = " in the k-core" * (len(request) > len(named))
         raise InputError(f"The request leaves no training data{cause}.")
-    return Resolved(matches, named, request, repeated, len(named) - len(listed))
+    return Resolved(matches, named, request, repeated, len(named) - len(asked))
 
 
 def warn_of_lookalikes(found: Sequence[tuple[str, str]]) -> None:

@@ -32,6 +32,7 @@ from bench.unlearning.roles import ROLES
 
 RECOMMENDER_FORMAT = 3
 _IDS = ("user_ids", "item_ids")
+_READING = ("file_options", "other_columns", "withheld", "detail_columns", "ordered")
 
 
 class Source(NamedTuple):
@@ -61,6 +62,8 @@ class Contents:
     def write(self, path: Path, deletions: int) -> str:
         """Write a private file, and return its digest. Its ledger has so many `deletions`."""
         require_savable(type(self.method))
+        if (model := self.method.model).live:
+            raise InputError(f"{model.name} holds a foreign object, which cannot be saved.")
         arrays, about = self._parts()
         stamp = {"kind": "recommender", "format": RECOMMENDER_FORMAT, "version": __version__}
         save_arrays(path, arrays, stamp | about | {"deletions": deletions}, private=True)
@@ -88,7 +91,7 @@ class Contents:
                 method.restore(under("state", arrays)),
                 _pairs(arrays),
                 about["model"]["loss"],
-                Reading(found, about["file_options"], about["other_columns"], about["withheld"]),
+                Reading(found, **{name: about[name] for name in _READING}),
                 about["training"],
                 _digest(arrays, about) if earlier else "",
                 Source(frozenset(arrays), about["deletions"]),
@@ -110,6 +113,12 @@ class Contents:
         """Whether this release would train the model in another way."""
         return self.training != self.method.model.training_version
 
+    @property
+    def needs_refit(self) -> bool:
+        """Whether it is outdated, and its method builds on the very steps of the training."""
+        method = self.method
+        return self.outdated and (method.exactness != "approximate" or method.repeats_training)
+
     def after(self, fitted: Fitted, data: Interactions, refitted: bool = False) -> "Contents":
         """With the state and the data that a request has left."""
         training = self.method.model.training_version if refitted else self.training
@@ -129,9 +138,7 @@ class Contents:
             "draws": model.draws,
             "training": self.training,
             "columns": self.log.columns,
-            "other_columns": self.log.other_columns,
-            "withheld": self.log.withheld,
-            "file_options": self.log.file_options,
+            **{name: getattr(self.log, name) for name in _READING},
         }
 
 
@@ -160,7 +167,8 @@ def _migrate(arrays: Arrays, about: dict[str, Any]) -> None:
         arrays |= {name: _id_array(about[name]) for name in _IDS}
         about |= {"draws": "rows", "columns": {}, "file_options": {}}
     if about["format"] < 3:
-        about |= {"other_columns": None, "withheld": 0, "deletions": 0}
+        about |= {"other_columns": None, "withheld": 0, "deletions": 0, "detail_columns": {}}
+        about["ordered"] = about["file_options"].get("ordered") or "data.repeats.times" in arrays
 
 
 def _pairs(arrays: Arrays) -> Interactions:

@@ -18,7 +18,7 @@ from bench.serving.ledger import LedgerEntry
 from bench.serving.model_file import ModelFile
 from bench.serving.saved import pairs_and_digest
 from bench.serving.secret import Secret
-from bench.serving.subjects import Deleted
+from bench.serving.subjects import Deleted, single_events
 
 #: A page lists at most so many requests, the latest ones.
 _MOST_LISTED = 5
@@ -123,7 +123,7 @@ def _without_request(
         known = name in data.user_ids or name in data.item_ids
         lines.append(f"The model has {'data' if known else 'no data'} under this identifier.")
     if name and secret:
-        alike = [secret.hashes(f"{role} alike", [folded(name)])[0] for role in ("user", "item")]
+        alike = [secret.hashes(role, [folded(name)])[0] for role in ("user", "item")]
         if any(
             np.isin(alike, entry.subjects["alike"]).any()
             for entry in entries
@@ -138,13 +138,15 @@ def _without_request(
 
 def _described(request: LedgerEntry) -> str:
     users, items = request.subjects["user"] > 0, request.subjects["item"] > 0
+    single = single_events(request.subjects)
     kinds = {
-        "all data of {:,} user(s)": users & ~items,
-        "all data on {:,} item(s)": items & ~users,
-        "{:,} interaction(s) of one user with one item": users & items,
+        "all data of {:,} user(s)": users & ~items & ~single,
+        "all data on {:,} item(s)": items & ~users & ~single,
+        "{:,} interaction(s) of one user with one item": users & items & ~single,
+        "{:,} single event(s) or basket(s)": single,
     }
     named = " and ".join(text.format(mask.sum()) for text, mask in kinds.items() if mask.any())
-    removed = request.facts["removed"]["pairs"]
+    removed = request.facts["removed"].get("events") or request.facts["removed"]["pairs"]
     return (
         f"On {_when(request.facts['time'])}, the deletion of {named or 'nothing'} was entered. "
         f"The list that it came in removed {removed:,} interaction(s) from the model's data."

@@ -1,26 +1,31 @@
-"""The users, items and pairs that a ledger has deleted, and where some data still has them."""
+"""What a ledger has deleted, and where some data still has them."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from bench.core.arrays import Array, Floats, Ints, Mask
 from bench.data.deletions.entries import Entries
+from bench.data.deletions.marks import matching, patterns_of
+from bench.data.events import Events
 from bench.data.ids import Ids, folded
 from bench.data.interactions import Interactions
-from bench.data.repeats import Repeats
 from bench.serving.secret import Secret
 
 _ROLES = ("user", "item")
 #: The keyed hashes of the ids, where 0 stands for all; that of a whole user's or item's `folded`
 #: id; the time up to which events are deleted; and the number of the ledger's entry.
+#: Single events have the keyed hash of their time or their basket too.
+_PATTERN = (*_ROLES, "time", "basket")
 SUBJECT = np.dtype(
-    [("user", "<u8"), ("item", "<u8"), ("alike", "<u8"), ("until", "<f8"), ("entry", "<i8")]
+    [*((name, "<u8") for name in (*_PATTERN, "alike")), ("until", "<f8"), ("entry", "<i8")]
 )
 #: Smaller times, in seconds, are an order and no dates.
 _EARLIEST_DATE = 1e8
 _DAY = 86_400
+_HASHES: WeakKeyDictionary[Ids, dict[tuple[str, str], Array]] = WeakKeyDictionary()
 
 
 def subjects_of(entries: Entries, until: Floats, secret: Secret) -> Array:
@@ -34,8 +39,20 @@ def subjects_of(entries: Entries, until: Floats, secret: Secret) -> Array:
         whole = (
             "" if partner else folded(name) for name, partner in zip(names, other, strict=True)
         )
-        subjects["alike"] |= secret.hashes(f"{role} alike", whole)
+        subjects["alike"] |= secret.hashes(role, whole)
+    if entries.marks is not None:
+        subjects["time"], subjects["basket"] = (_hidden(one, secret) for one in entries.marks.T)
+        subjects["alike"][single_events(subjects)] = 0
     return subjects
+
+
+def single_events(subjects: Array) -> Mask:
+    return np.asarray(subjects["time"] | subjects["basket"], bool)
+
+
+def _hidden(marks: Array, secret: Secret) -> Array:
+    distinct, at = np.unique(marks, return_inverse=True)
+    return secret.hashes("event", (str(mark or "") for mark in distinct.tolist()))[at]
 
 
 @dataclass(frozen=True)
@@ -45,45 +62,50 @@ class Deleted:
 
     def covers(self, entries: Entries) -> Mask:
         """For each entry, whether it has been deleted, on its own or with its user or its item."""
-        asked = subjects_of(entries, np.zeros(len(entries)), self.secret)[["user", "item"]]
-        known = set(self.subjects[["user", "item"]].tolist())
-        return np.array([bool({(u, i), (u, 0), (0, i)} & known) for u, i in asked.tolist()], bool)
+        asked = subjects_of(entries, np.zeros(len(entries)), self.secret)
+        return matching(_patterns(asked), _patterns(self.subjects))[0]
 
-    def held_in(self, data: Interactions) -> Ints:
-        """The positions of the pairs that have a deleted event."""
-        first = data.times
-        if first is not None and data.repeats:
-            first, again = first.copy(), data.repeats.counts > 0
-            first[again] = data.repeats.times[data.repeats.starts[:-1][again]]
-        return self._covered(data, first)[0]
-
-    def taken_from(self, data: Interactions) -> tuple[Interactions, Ints]:
-        """The data without its deleted repeats, and the positions of the wholly deleted pairs."""
-        positions, until = self._covered(data, data.times)
-        if repeats := data.repeats:
-            pairs = np.repeat(np.arange(len(data)), repeats.counts)
-            kept = repeats.times > until[pairs]
-            counts = np.bincount(pairs[kept], minlength=len(data))
-            data = replace(data, repeats=Repeats.of(counts, repeats.times[kept]))
-        return data, positions
+    def held_in(self, data: Interactions) -> Interactions:
+        """The deleted events that the data has."""
+        until, single = self._until(data), self.subjects[single_events(self.subjects)]
+        if data.times is None:
+            return data.take(np.flatnonzero(until > -np.inf))
+        if not (data.repeats or len(single)):
+            return data.take(np.flatnonzero(data.times <= until))
+        suspects = until > -np.inf
+        if len(single):
+            users, items = (self._hashes(r, getattr(data, f"{r}_ids")) for r in _ROLES)
+            suspects |= np.isin(users, single["user"])[data.users] | (single["user"] == 0).any()
+        events = Events.of(data.take(suspects))
+        deleted = events.times <= until[suspects][events.positions]
+        if len(single):
+            own = patterns_of(events)
+            own[:, 0], own[:, 1] = users[events.users], items[events.items]
+            for at in (at for at in (2, 3) if single[_PATTERN[at]].any()):
+                own[:, at] = _hidden(own[:, at], self.secret)
+            deleted |= matching(own, _patterns(single))[0]
+        return events.take(deleted)
 
     def lookalikes_in(self, data: Interactions) -> list[tuple[str, str]]:
         """The role and name of each id that was not deleted, but looks like one that was."""
-        found = []
+        found, whole = [], self.subjects[self.subjects["alike"] > 0]
         for role, ids in zip(_ROLES, (data.user_ids, data.item_ids), strict=True):
-            alike = self.secret.hashes(f"{role} alike", map(folded, ids.names))
-            rows = _rows_of(alike, self.subjects["alike"])
-            suspects = np.flatnonzero(np.isin(alike, alike[rows[rows >= 0]]))
-            names = ids.take(suspects).names
-            whole = self.subjects[role][self.subjects["alike"] > 0] if names else alike[:0]
-            others = ~np.isin(self.secret.hashes(role, names), whole)
-            found += [(role, name) for name, other in zip(names, others, strict=True) if other]
+            if not len(gone := whole[whole[role] > 0]):
+                continue
+            own = self._hashes(role, ids)
+            alike, plain = own.copy(), list(map(folded, ids.names))
+            unusual = [row for row, name in enumerate(ids.names) if name != plain[row]]
+            alike[unusual] = self.secret.hashes(role, (plain[row] for row in unusual))
+            rows = np.flatnonzero(np.isin(alike, gone["alike"]))
+            rows = rows[getattr(data, f"{role}_degrees")[rows] > 0] if len(rows) else rows
+            found += [(role, ids[row]) for row in rows[~np.isin(own[rows], gone[role])].tolist()]
         return found
 
-    def _covered(self, data: Interactions, times: Floats | None) -> tuple[Ints, Floats]:
-        """The positions whose time is deleted, and for every pair the time up to which it is."""
+    def _until(self, data: Interactions) -> Floats:
+        """For every pair, the time up to which all its events are deleted."""
         subjects, until = self.subjects, np.full(len(data), -np.inf)
         users, items = (self._rows(role, getattr(data, f"{role}_ids")) for role in _ROLES)
+        users[single_events(subjects)] = items[single_events(subjects)] = -1
         for rows, other, own, count in (
             (users, "item", data.users, data.n_users),
             (items, "user", data.items, data.n_items),
@@ -96,13 +118,23 @@ class Deleted:
             both = both[np.argsort(users[both].astype(np.int64) * data.n_items + items[both])]
             at = data.find(users[both], items[both])
             np.maximum.at(until, at[at >= 0], subjects["until"][both[at >= 0]])
-        if times is None or not _has_calendar_times(data):
+        if not _has_calendar_times(data):
             until[until > -np.inf] = np.inf
-            return np.flatnonzero(until > 0), until
-        return np.flatnonzero(times <= until), until
+        return until
 
     def _rows(self, role: str, ids: Ids) -> Ints:
-        return _rows_of(self.secret.hashes(role, ids.names), self.subjects[role])
+        return _rows_of(self._hashes(role, ids), self.subjects[role])
+
+    def _hashes(self, role: str, ids: Ids) -> Array:
+        """They are kept while the ids live, since several steps of a fit ask."""
+        known = _HASHES.setdefault(ids, {})
+        if (key := (role, self.secret.name)) not in known:
+            known[key] = self.secret.hashes(role, ids.names)
+        return known[key]
+
+
+def _patterns(subjects: Array) -> Array:
+    return np.column_stack([subjects[name] for name in _PATTERN])
 
 
 def _has_calendar_times(data: Interactions) -> bool:
@@ -115,6 +147,7 @@ def _has_calendar_times(data: Interactions) -> bool:
 
 def _rows_of(hashes: Array, wanted: Array) -> Ints:
     """Where each wanted hash is among `hashes`, or −1."""
-    order = np.argsort(hashes)
-    rows = order[np.searchsorted(hashes[order], wanted).clip(max=len(order) - 1)]
-    return np.where((hashes[rows] == wanted) & (wanted > 0), rows, -1)
+    import pandas as pd
+
+    rows = pd.Index(hashes).get_indexer(pd.Index(wanted))
+    return np.where(wanted > 0, rows, -1)

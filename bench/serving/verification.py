@@ -125,10 +125,14 @@ def _compared(
     if not (isinstance(log, Data | Interactions) or dataset_name(log, registry)):
         # A deletion may have taken the last row with one of the filter's values.
         options = reading.file_options | {"where_strict": False} | asked
+        if saved.data.baskets is None:
+            options["basket"] = "none"
     loaded = read(log, None, options, registry, replace(Folders.choose(), keeps_parsed=False))
     train = standardised(loaded.training_part)
     promised = promises_equality(method)
-    if difference := _data_difference(kept.after, train, bool(options.get("ordered"))):
+    if difference := _data_difference(
+        kept.after, train, loaded.ordered and "time" not in loaded.detail_columns
+    ):
         message = f"The model's data is not this log: {difference}."
         if reading.withheld and "where" not in asked:
             message += " The fit had a file.where on ids, which is not stored. Give it again."
@@ -198,7 +202,7 @@ def _finding(method: Method[Any], distance: float, promised: bool) -> str:
     )
 
 
-def _data_difference(held: Interactions, log: Interactions, ordered: bool) -> str:
+def _data_difference(held: Interactions, log: Interactions, by_lines: bool) -> str:
     users = log.user_ids.find(held.user_ids.names)[held.users]
     items = log.item_ids.find(held.item_ids.names)[held.items]
     at = np.where((users >= 0) & (items >= 0), log.find(users, items), -1)
@@ -208,14 +212,21 @@ def _data_difference(held: Interactions, log: Interactions, ordered: bool) -> st
             f"the log has {len(log) - shared:,} pair(s) that the model lacks, and the model has "
             f"{len(held) - shared:,} that the log lacks"
         )
-    # In a log without times, an event's time is its line, which shifts when lines are deleted.
-    if ordered and not np.array_equal(at[Events.of(held).positions], Events.of(log).positions):
-        return "some users' events have another order, or other repeats"
-    for name in ("ratings",) if ordered else ("ratings", "times"):
-        ours, theirs = getattr(held, name), getattr(log, name)
-        if ours is not None and theirs is None:
+    if (
+        held.times is not None
+        and log.times is not None
+        and (by_lines or held.repeats or log.repeats)
+    ):
+        ours, theirs = Events.of(held), Events.of(log)
+        if not np.array_equal(at[ours.positions], theirs.positions):
+            return "some users' events have another order, or other repeats"
+        if ours.baskets is not None and (ours.baskets != theirs.baskets).any():
+            return "some events are in other baskets"
+    for name, own in held.details().items():
+        if (other := getattr(log, name)) is None:
             return f"the model has {name}, and none were read from the log"
-        if ours is not None and (changed := int((ours != theirs[at]).sum())):
+        # In a log without times, an event's time is its line, which shifts when lines are deleted.
+        if (changed := int((own != other[at]).sum())) and not (by_lines and name == "times"):
             return f"{changed:,} pair(s) have other {name}"
     return ""
 

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,11 @@ _DATA_ARRAYS = (
 
 
 def generated_pairs() -> Interactions:
-    """3,000 pairs of 120 users and 300 items."""
+    """3,000 pairs of 120 users and 300 items. A user's pairs of one month are a basket."""
     synthetic = Registry().load("dataset", "synthetic")
     size = synthetic.Options(users=120, items=300, interactions=3000)
     pairs: Interactions = synthetic(size).load(Folders.choose()).interactions
-    return pairs
+    return replace(pairs, baskets=np.asarray(pairs.times).astype(np.uint64) // (30 * 86400))
 
 
 def all_scores(state: Fitted) -> Floats:

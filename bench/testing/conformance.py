@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.core import hashing
 from bench.core.options import build
+from bench.data.addition import Addition
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
@@ -142,6 +143,19 @@ def exact_if_declared(subject: Subject) -> None:
             require_same(state, twin, f"declared exact, but not its twin after {name}")
 
 
+def learns(subject: Subject) -> None:
+    """New events and a new user leave the inputs untouched, and an exact method at its own fit."""
+    train, method = subject.train, subject.new()
+    late = (train.users == 0) | (np.arange(len(train)) % 100 == 0)
+    addition = Addition.of(train.take(~late), train.take(late))
+    fitted = method.fit(addition.before)
+    with leaving_untouched("learn", {"fitted": fitted, "addition.after": addition.after}):
+        learned = subject.new().learn(fitted, addition)
+    require_sound_scores(learned, train, "after learn")
+    if method.exact and method.exactness == "exact":
+        require_same(learned, subject.fitted, "declared exact, but not its own fit after learn")
+
+
 CHECKS: tuple[Callable[[Subject], None], ...] = (
     inputs_untouched,
     repeatable,
@@ -149,6 +163,7 @@ CHECKS: tuple[Callable[[Subject], None], ...] = (
     save_and_load,
     sound_scores,
     exact_if_declared,
+    learns,
 )
 
 

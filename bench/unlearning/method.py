@@ -9,12 +9,14 @@ from bench.core.arrays import Arrays
 from bench.core.errors import NumericalError, Unsupported
 from bench.core.options import option
 from bench.core.plugin import OptionsT, Plugin
+from bench.data.addition import Addition
 from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.data.request import Request
 from bench.models.fitted import Fitted
 from bench.models.model import Draws, IterativeModel, Model
 from bench.unlearning.guard import require_sound_edit
+from bench.unlearning.learning import learned_by
 from bench.unlearning.look import Look
 from bench.unlearning.roles import RoleName
 
@@ -61,8 +63,8 @@ class Method(Plugin[OptionsT], ABC):
     fit_keeps_scores: ClassVar[bool] = False
     #: What a `name` promises holds for that method alone, and no subclass inherits it.
     promises: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "supports_id_draws": ("fit", "unlearn"),
-        "retrains": ("fit", "unlearn"),
+        "supports_id_draws": ("fit", "unlearn", "learn"),
+        "retrains": ("fit", "unlearn", "learn"),
         "keeps_model_fit": ("fit",),
         "keeps_model_state": ("restore",),
         "fit_options": ("fit", "name"),
@@ -122,6 +124,20 @@ class Method(Plugin[OptionsT], ABC):
     @abstractmethod
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
         """A new state without the request's pairs. The inputs stay as they are."""
+
+    def handed(self, fitted: Fitted) -> Fitted:
+        """What the next `unlearn` is given. Only to copy a foreign object, off the clock."""
+        return fitted
+
+    def learn(self, fitted: Fitted, addition: Addition) -> Fitted:
+        """A new state that has the addition's events, users and items too. The inputs stay.
+
+        By default the new rows are folded in, and the model trains briefly. A method that is exact
+        or has a state of its own, and a model without epochs, are fitted again.
+        """
+        if self.exactness == "approximate" and self.keeps_model_state:
+            return learned_by(self.model, fitted, addition)
+        return self.fit(addition.after).noting(refitted=True)
 
     def restore(self, arrays: Arrays) -> Fitted:
         """The state whose `arrays()` these are."""

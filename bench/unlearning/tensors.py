@@ -14,7 +14,7 @@ from bench.models.model import IterativeModel, Model
 from bench.models.pytorch.devices import computing, download, upload
 from bench.models.pytorch.loss import Loss, flat, pull
 from bench.models.pytorch.model import TorchModel, TorchOptions
-from bench.models.sequence.model import SequenceModel
+from bench.models.sequence.base import NetworkModel
 
 _embedding = nn.functional.embedding  # Unlike indexing, it sums its gradient in one fixed order.
 
@@ -90,9 +90,9 @@ class Differentiable(nn.Module):
 class _OfSequences(Differentiable):
     """Its user table has no rows, and it scores a pair given the events before it."""
 
-    _model: SequenceModel[Any]
+    _model: NetworkModel[Any]
 
-    def __init__(self, model: SequenceModel[Any], fitted: Fitted, inputs: Inputs) -> None:
+    def __init__(self, model: NetworkModel[Any], fitted: Fitted, inputs: Inputs) -> None:
         super().__init__(model, fitted, inputs.retained)
         self._inputs = inputs
 
@@ -104,11 +104,11 @@ class _OfSequences(Differentiable):
         raise Unsupported(f"{self._model.name} has no vector per user; use rival_scores")
 
     def rival_scores(self, users: Ints, items: Ints) -> Tensor:
-        vectors = self.representations(users, items[:, 0])
-        return (vectors[:, None] * _embedding(self._rows(items)[0], self.items)).sum(dim=2)
+        histories = self._inputs.of_pairs(users, items[:, 0], self._model.history)
+        return self._encoder.rival_scores(histories, items, self._model.options.length)
 
     def representations(self, users: Ints, items: Ints) -> Tensor:
-        histories = self._inputs.of_pairs(users, items, "sequence")
+        histories = self._inputs.of_pairs(users, items, self._model.history)
         return self._encoder.of_histories(histories, self._model.options.length)
 
     def _parameters_of(self, fitted: Fitted) -> list[nn.Parameter]:
@@ -126,10 +126,10 @@ def differentiable(
     `request.train` to score as before a request, and the retained pairs to score as after it. In
     the second case, pass `request.train` as `before`, which places forgotten pairs in time.
 
-    Raises `Unsupported` unless `model` is a `TorchModel`, a `SequenceModel`, or an
+    Raises `Unsupported` unless `model` is a `TorchModel`, a `SequenceModel`, `dnntsp`, or an
     `IterativeModel` whose scores are the dot products of its two tables, such as `bpr` and `wmf`.
     """
-    if isinstance(model, SequenceModel):
+    if isinstance(model, NetworkModel):
         return _OfSequences(model, fitted, Inputs(data, before))
     plain = model.two_tables and isinstance(fitted, Factors) and fitted.dot_scores
     if not isinstance(model, IterativeModel) or not (plain or isinstance(model, TorchModel)):

@@ -2,6 +2,7 @@
 # What `make gate` compares with results/baselines/: most methods, with the full audit.
 forget_ratio: 0.002
 audit: full
+synthetic: {users: 500, items: 500, interactions: 25000}
 measures: {models: 4}
 hydra:
   mode: MULTIRUN

@@ -1,7 +1,20 @@
-"""Exact deletion from EASE and item-kNN, by updating what their fits are computed from."""
+"""Exact deletion from models without training, by updating what their fits are computed from."""
 
-from bench import Compaction, Fitted, Interactions, Look, Method, NoOptions, Request, Unsupported
+import numpy as np
+
+from bench import (
+    Addition,
+    Compaction,
+    Fitted,
+    Interactions,
+    Look,
+    Method,
+    NoOptions,
+    Request,
+    Unsupported,
+)
 from bench.core.arrays import Arrays
+from bench.models.basket.by_user import ByUserModel
 from bench.unlearning.method import Exactness
 
 from .counts import Cooccurrences
@@ -10,19 +23,19 @@ from .state import Updatable
 
 
 class Decremental(Method[NoOptions]):
-    """Exact deletion from EASE and item-kNN, by updating their inverse or their counts."""
+    """Exact deletion from EASE, item-kNN, top_frequency and TIFU-KNN, without a new fit."""
 
     name = "decremental"
     label = "Decremental"
     look = Look("#225555", "$D$", "||..")
-    remark = "it equals Retrain bit for bit on item-kNN, and up to rounding on EASE"
+    remark = "it equals Retrain bit for bit, but on EASE only up to rounding"
     memory_advice = "It keeps a number for each two items. Use method=retrain, or fewer items."
     supports_id_draws = True
     fit_keeps_scores = True
 
     @property
     def exact(self) -> bool:  # type: ignore[override]
-        return self._state.same_bits
+        return not self._state or self._state.same_bits
 
     @property
     def exactness(self) -> Exactness:
@@ -30,28 +43,46 @@ class Decremental(Method[NoOptions]):
 
     def check(self, train: Interactions) -> None:
         if not self.model.statistic:
-            raise Unsupported(f"{self.name} needs EASE or item-kNN, not {self.model.name}")
+            raise Unsupported(
+                f"{self.name} needs EASE, item-kNN or an untrained basket model, "
+                f"not {self.model.name}"
+            )
 
     def memory(self, train: Interactions) -> int:
-        return super().memory(train) + 3 * self._state.memory(train)
+        return super().memory(train) + (3 * self._state.memory(train) if self._state else 0)
 
     def fit(self, train: Interactions) -> Fitted:
-        return self._state.fit(self.model, train)
+        return self._state.fit(self.model, train) if self._state else self.model.fit(train)
 
     def unlearn(self, fitted: Fitted, request: Request, retained: Interactions) -> Fitted:
-        assert isinstance(fitted, Updatable)
         if not len(request):
             return fitted
+        if isinstance(self.model, ByUserModel):
+            users = np.unique(request.pairs.users)
+            return self.model.refreshed(fitted, users, request.train, retained)
+        assert isinstance(fitted, Updatable)
         updated = fitted.without(request)
         return updated or self.fit(retained).noting(refitted=True)
 
+    def learn(self, fitted: Fitted, addition: Addition) -> Fitted:
+        if not isinstance(self.model, ByUserModel):
+            return self.fit(addition.after).noting(refitted=True)
+        before, users = addition.earlier, np.unique(addition.pairs.users)
+        if addition.moves_rows:
+            fitted = self.model.with_rows(fitted, before, addition.users, addition.items)
+        return self.model.refreshed(fitted, users, before, addition.after)
+
     def restore(self, arrays: Arrays) -> Fitted:
-        return self._state.restore_for(self.model, arrays)
+        state = self._state
+        return state.restore_for(self.model, arrays) if state else self.model.restore(arrays)
 
     def select_rows(self, fitted: Fitted, kept: Compaction) -> Fitted:
-        assert isinstance(fitted, Updatable)
-        return fitted.select_rows(kept)
+        if isinstance(fitted, Updatable):
+            return fitted.select_rows(kept)
+        return self.model.select_rows(fitted, kept.users, kept.items)
 
     @property
-    def _state(self) -> type[Updatable]:
-        return Cooccurrences if self.model.statistic == "counts" else Inverse
+    def _state(self) -> type[Updatable] | None:
+        """None where the model's own state is all that an update needs."""
+        kinds: dict[str | None, type[Updatable]] = {"counts": Cooccurrences, "inverse": Inverse}
+        return kinds.get(self.model.statistic)

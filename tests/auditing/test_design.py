@@ -30,10 +30,10 @@ def test_each_unit_is_inside_for_one_model_of_a_seed_and_both_end_with_the_same_
     audited = design.train.take(design.positions)
     retained, halves = pairs_of(design.train) - pairs_of(audited), []
     for side in (0, 1):
-        start, forgotten = pairs_of(design.data(design.absent(3, side, 0))), set()
-        for _, request, left in design.queue(3, side, merged=False):
-            forgotten |= pairs_of(request.pairs)
-            assert pairs_of(left) == start - forgotten
+        start, forgotten = pairs_of(design.data(design.absent(3, side, 0), 0)), set()
+        for turn in design.queue(3, side, merged=False):
+            forgotten |= pairs_of(turn.request.pairs)
+            assert pairs_of(turn.retained) == start - forgotten
         assert start - forgotten == retained
         halves.append(set(design.units[np.isin(audited.codes, list(forgotten))]))
     assert not halves[0] & halves[1] and len(halves[0]) == len(halves[1]) == len(design.turns) / 2

@@ -13,7 +13,8 @@ from bench.runs.plan import BASELINES
 from bench.testing import CHECKS, Subject, check_method
 from bench.unlearning.method import Method
 
-EVERY_METHOD = [entry.name for entry in Registry().entries("method")]
+#: `own` is no method of ours, and is tested with the models that bring one.
+EVERY_METHOD = [entry.name for entry in Registry().entries("method") if entry.name != "own"]
 #: Those that run on BPR, or bring their model.
 METHODS = [name for name in EVERY_METHOD if name != "decremental"]
 VARIANTS = [
@@ -93,6 +94,9 @@ class Faulty(Method):
             "sound_scores": np.nan,
         }
         return Factors(users * np.float32(change.get(self.options.fault, 1)), items)
+
+    def learn(self, fitted, addition):
+        return fitted
 
     def restore(self, arrays):
         return Factors(arrays["users"].astype(np.float16).astype(np.float32), arrays["items"])

@@ -12,8 +12,12 @@ from bench.plugins.registry import Registry
 from bench.testing import MODEL_CHECKS, ModelSubject, check_model, models
 
 SHORT = {name: {"dim": 16, "epochs": 4, "batches": 4} for name in ("sasrec", "gru4rec", "neumf")}
+SHORT["dnntsp"] = {"dim": 8, "epochs": 3, "batches": 4}
+#: Other code draws their random numbers, so they have tests of their own.
+EXTERNAL = ("command", "cornac", "implicit_als", "implicit_bpr", "lenskit")
+OURS = [entry.name for entry in Registry().entries("model") if entry.name not in EXTERNAL]
 VARIANTS = [
-    *((entry.name, SHORT.get(entry.name, {})) for entry in Registry().entries("model")),
+    *((name, SHORT.get(name, {})) for name in OURS),
     ("bpr", {"dim": 11, "fixed_negatives": True}),
     ("svd", {"feedback": "explicit"}),
 ]
@@ -21,7 +25,7 @@ VARIANTS = [
 
 @pytest.mark.parametrize(("name", "options"), VARIANTS, ids=str)
 def test_every_model_conforms(name, options):
-    if name not in ("bpr", "wmf", "svd", "ease", "item_knn"):
+    if name not in ("bpr", "wmf", "svd", "ease", "item_knn", "top_frequency", "tifu_knn"):
         pytest.importorskip("torch")
     check_model(name, options=options)
 

@@ -22,7 +22,9 @@ SMALL = {"synthetic.users": 200, "synthetic.items": 400, "synthetic.interactions
 SMALL |= {"audit": "basic"}
 KINDS = ["interactions", "users", "items", "core_users", "edge_users", "category", "poison"]
 #: Those that run on BPR, or bring their model.
-METHODS = [entry.name for entry in Registry().entries("method") if entry.name != "decremental"]
+METHODS = [
+    entry.name for entry in Registry().entries("method") if entry.name not in ("decremental", "own")
+]
 #: These treat all requests alike, so two kinds are enough for them.
 GENERIC = ("gif", "ceu", "idea", "kookmin", "fanchuan", "seif", "scrub")
 
@@ -88,9 +90,9 @@ def test_removing_the_poison_leaves_the_clean_data(workbench):
 
 def test_a_queue_serves_each_unit_once(workbench):
     made = scenario(workbench, forget="users", forget_ratio=0.05, requests=4)
-    served = list(made.selection.queue(4))
-    assert [len(request.emptied_users) for request, _ in served] == [2, 3, 2, 3]
-    assert served[-1][1].digest == made.retained.digest
+    served = list(made.queue())
+    assert [len(turn.request.emptied_users) for turn in served] == [2, 3, 2, 3]
+    assert served[-1].retained.digest == made.retained.digest
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,7 @@ def test_an_id_that_the_core_dropped_is_told_apart(tmp_path):
     recommender.save(tmp_path / "model")
     assert b"solo" not in (tmp_path / "model").read_bytes()
     with pytest.raises(bench.InputError, match=r"k-core \(file.core\) may have dropped the user"):
-        bench.load(tmp_path / "model").recommend("solo")
+        bench.load(tmp_path / "model").unlearn(users="solo")
 
 
 def test_scores_that_are_nan_are_an_error():

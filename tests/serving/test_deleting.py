@@ -22,7 +22,9 @@ OPTIONS = {"bpr": TINY, "wmf": TINY, "svd": {"rank": 4}}
 #: Influence methods need a model near its optimum.
 CONVERGED = {"dim": 4, "epochs": 150, "reg": 0.1}
 #: Those that run on BPR, or bring their model.
-METHODS = [entry.name for entry in Registry().entries("method") if entry.name != "decremental"]
+METHODS = [
+    entry.name for entry in Registry().entries("method") if entry.name not in ("decremental", "own")
+]
 OLD_FILES = Path(__file__).parent.parent / "releases" / "0.1.0" / "recommenders"
 
 
@@ -153,8 +155,7 @@ def test_no_id_is_left_and_further_requests_are_served(log, method, draws, tmp_p
                 assert (name.encode() in stored) == has
             assert json.dumps("user-é03").encode() not in stored
         after = bench.load(tmp_path / "model")
-    with pytest.raises(bench.InputError, match="no user 'user-é03'"):
-        after.recommend("user-é03")
+    assert after.recommend("user-é03")["popular"].all()
     further = after.unlearn(users="9", pairs=some.head(2), erase_ids=True)
     assert len(further.recommend("10", k=3)) == 3
 

@@ -56,6 +56,27 @@ def interrupt():
 
 
 @pytest.mark.skipif(not sys.platform.startswith("linux"), reason="needs fork")
+def test_an_update_that_is_killed_and_given_again_adds_its_events_once(shop, tmp_path, monkeypatch):
+    # Without times, nothing but the ledger tells that the events were added.
+    log = shop.log[["customer", "sku"]]
+    shop.write("log.csv", log)
+    shop.write("new.csv", log[:5])
+    Path("start").mkdir()
+    shop("fit", "log.csv", "start/model", *FIT[3:], "file.ordered=true")
+    words, decided = ["update", "model", str(tmp_path / "new.csv")], set()
+    for step in itertools.count():
+        monkeypatch.chdir(shutil.copytree(tmp_path / "start", tmp_path / f"step{step}"))
+        reached = stopped_at(step, kill, words)
+        decided.add(len(Ledger.beside(Path("model")).entries()))
+        shop(*words)
+        assert bench.load("model").data.n_events == len(log) + 5
+        assert [one.kind for one in Ledger.beside(Path("model")).entries()] == ["fit", "update"]
+        if not reached:
+            break
+    assert decided == {1, 2}
+
+
+@pytest.mark.skipif(not sys.platform.startswith("linux"), reason="needs fork")
 @pytest.mark.parametrize(("stop", "out"), [(kill, "model"), (kill, "new"), (interrupt, "model")])
 def test_the_same_command_finishes_the_job(shop, tmp_path, monkeypatch, stop, out):
     Path("start").mkdir()

@@ -17,7 +17,7 @@ from bench.core.storage import load_arrays, save_arrays
 from bench.data.events import Events
 from bench.serving.ledger import Ledger
 from bench.serving.model_file import ModelFile
-from tests.serving.conftest import FIT, FORGET, GONE
+from tests.serving.conftest import FIT, FORGET, GONE, PAST
 
 TINY = {"bpr": {"dim": 4, "epochs": 2}}
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
@@ -51,8 +51,7 @@ def test_after_the_commands_no_file_holds_the_id_or_the_ticket(shop, keys):
 def test_in_python_no_file_holds_it_either(shop, method):
     log = bench.load_data("log.csv", where=(f"order_id!={GONE}",), where_strict=False)
     after = bench.fit(log, method=method, **TINY).unlearn(users=GONE)
-    with pytest.raises(bench.InputError, match=f"no user '{GONE}'"):
-        after.recommend(GONE)
+    assert after.recommend(GONE)["popular"].all()
     after.save("model")
     loaded = bench.load("model")
     assert shop.holding() == [] and loaded.digest == after.digest
@@ -243,7 +242,7 @@ def test_verify_refuses_an_array_that_it_does_not_know(shop, name):
 
 
 def test_a_stored_filter_neither_refuses_a_correct_log_nor_hides_an_unscrubbed_one(shop):
-    shop(*FIT, "file.where=order_id!=o0")  # Only the person who goes has this order.
+    shop(*FIT, f"file.where=time!={PAST}")  # Only the person who goes has this time.
     shop(*FORGET)
     assert "may still hold deleted data" in shop("verify", "model", "scrubbed.csv")
     shop("fit", "log.csv", "other", f"file.where=customer!={GONE}", *FIT[3:])

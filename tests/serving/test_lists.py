@@ -27,7 +27,7 @@ def files():
     ],
 )
 def test_a_doubtful_list_is_refused_and_changes_nothing(shop, text, words):
-    shop(*FIT)
+    shop(*FIT, "file.basket=none")
     shop.list(text)
     before = files()
     assert words in shop(*FORGET, status=2) and files() == before
@@ -45,7 +45,7 @@ def test_a_doubtful_list_is_refused_and_changes_nothing(shop, text, words):
     ],
 )
 def test_a_clear_list_removes_just_that(shop, text, keys, pairs):
-    shop(*FIT)
+    shop(*FIT, "file.basket=none")
     shop.list(text)
     shop(*FORGET[:-1], "new", *keys)
     assert len(bench.load("model").data) - len(bench.load("new").data) == pairs

@@ -88,7 +88,8 @@ def test_what_is_unknown_can_be_skipped(frame, recommender):
 
 
 @pytest.mark.parametrize(
-    "method", [each.name for each in Registry().entries("method") if each.load().role != "control"]
+    "method",
+    [each.name for each in Registry().entries("method") if each.name not in ("demote", "own")],
 )
 def test_every_method_goes_on_after_save_and_load(frame, method, tmp_path):
     keys = {"model": "item_knn"} if method == "decremental" else SMALL

@@ -18,6 +18,7 @@ class Lists(Attack[NoOptions]):
 
     name = "lists"
     most_pairs = 5000
+    needs_scores = False
 
     def features(self, probe: Probe) -> Floats:
         pairs, retained = probe.target.pairs, probe.target.retained

@@ -22,6 +22,8 @@ class Stored(Attack[NoOptions]):
     name = "stored"
 
     def features(self, probe: Probe) -> Floats:
+        if probe.model.live:
+            raise Unsupported("the model is an object that cannot be looked into")
         found = []
         for arrays in _models_in(probe):
             # Arrays of the right sizes need not make a model.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.data.deletions.entries import UNITS, Matches
+from bench.data.deletions.entries import EVENTS, UNITS, Matches
 from bench.data.interactions import Interactions
 from bench.data.merge import Filters
 from bench.data.request import Request
@@ -13,7 +13,7 @@ from bench.data.request import Request
 
 @dataclass(frozen=True)
 class Counts:
-    """The dicts count `users`, `items` and `pairs`."""
+    """The dicts count `users`, `items` and `pairs`, and `events` if the request named any."""
 
     #: The distinct ones that the request named, and those of them that the data had.
     asked: dict[str, int]
@@ -38,24 +38,30 @@ def count(
         entry: (unit, known)
         for each in matches
         for entry, unit, known in zip(
-            zip(each.entries.users, each.entries.items, strict=True),
+            zip(
+                each.entries.users,
+                each.entries.items,
+                *each.entries.all_marks.T.tolist(),
+                strict=True,
+            ),
             each.units.tolist(),
             each.known.tolist(),
             strict=True,
         )
     }
-    asked, found = dict.fromkeys(UNITS, 0), dict.fromkeys(UNITS, 0)
+    units = UNITS[: EVENTS + any(each.events is not None for each in matches)]
+    asked, found = dict.fromkeys(units, 0), dict.fromkeys(units, 0)
     for unit, known in entries.values():
         asked[UNITS[unit]] += 1
         found[UNITS[unit]] += known
-    removed = len(request.emptied_users), len(request.emptied_items), len(request)
+    removed = len(request.emptied_users), len(request.emptied_items), _whole(request)
     before = request.train
     return Counts(
         asked,
         found,
-        dict(zip(UNITS, removed, strict=True)),
+        dict(zip(units, (*removed, request.pairs.n_events), strict=False)),
         {"users": before.n_users - retained.n_users, "items": before.n_items - retained.n_items},
-        len(request) - len(named),
+        _whole(request) - _whole(named),
         sum(each.entries.skipped for each in matches),
         sum(len(each.lookalikes()) for each in matches),
     )
@@ -65,12 +71,21 @@ def with_core_losses(request: Request, filters: Filters) -> Request:
     """The request with the pairs that then fall out of the k-core, as on reading the rest anew."""
     data = request.train
     while filters.has_core:
-        users, of_user = np.unique(request.pairs.users, return_counts=True)
-        items, of_item = np.unique(request.pairs.items, return_counts=True)
+        users, of_user = np.unique(request.pairs.users[~request.stays], return_counts=True)
+        items, of_item = np.unique(request.pairs.items[~request.stays], return_counts=True)
         weak_users = users[data.degrees_of_users(users) - of_user < filters.user_core]
         weak_items = items[data.item_degrees[items] - of_item < filters.item_core]
-        lost = request.positions, data.of_users(weak_users), data.of_items(weak_items)
+        lost = (
+            request.positions[~request.stays],
+            data.of_users(weak_users),
+            data.of_items(weak_items),
+        )
         earlier, request = request, Request(data, np.concatenate(lost))
-        if len(request) == len(earlier):
+        request = request.with_events([earlier.pairs.take(earlier.stays)])
+        if _whole(request) == _whole(earlier):
             break
     return request
+
+
+def _whole(request: Request) -> int:
+    return int((~request.stays).sum())

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.arrays import Ints, Mask
+from bench.core.arrays import Array, Ints, Mask
 from bench.core.errors import InputError
 from bench.core.options import build
 from bench.data.dataset import Data
+from bench.data.deletions.marks import matching, patterns_of
+from bench.data.events import Events
 from bench.data.files.names import plain
 from bench.data.files.options import FileOptions, condition_of
 from bench.data.ids import Ids
@@ -18,9 +20,14 @@ from bench.data.interactions import Interactions
 from bench.data.merge import NO_FILTERS, Filters
 
 #: What an entry can name. `Matches.units` indexes this.
-UNITS = ("users", "items", "pairs")
+UNITS = ("users", "items", "pairs", "events")
+EVENTS = UNITS.index("events")
 #: A message shows so many characters of an id.
 _LONGEST = 80
+_NO_EVENT = (
+    "no event has this time or basket. If the column does not say which events are meant, remove "
+    "it, or set listed.unit to users, items or pairs."
+)
 
 
 @dataclass(frozen=True)
@@ -33,17 +40,21 @@ class Reading:
     other_columns: Sequence[str] | None = ()
     #: How many conditions of `file.where` are not among `file_options`, as they named ids.
     withheld: int = 0
+    detail_columns: dict[str, str] = field(default_factory=dict)
+    ordered: bool = False
     #: These two can name ids, so a saved recommender leaves them out.
     dropped: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, data: Data) -> "Reading":
-        return cls(data.columns, data.file_options, data.other_columns, 0, data.dropped, data.notes)
+        form = data.columns, data.file_options, data.other_columns, 0, data.detail_columns
+        return cls(*form, data.ordered, data.dropped, data.notes)
 
     def without_ids(self, deleted: Collection[str]) -> "Reading":
-        """Without the conditions of `file.where` on users or items, or with a `deleted` value."""
+        """Without the conditions of `file.where` on ids, or with a `deleted` value."""
         own = {plain(str(label)) for column in self.columns.values() for label in column}
+        own |= {plain(name) for role, name in self.detail_columns.items() if role == "basket"}
         where, kept = self.file_options.get("where", ()), []
         for text in where:
             column, _, cells = condition_of(text)
@@ -69,9 +80,21 @@ class Entries:
     place: Callable[[int], str] = lambda at: ""
     #: Bad rows that were left out on request.
     skipped: int = 0
+    #: Where entries name single events: the time and the basket of each one's pattern.
+    marks: Array | None = None
 
     def __len__(self) -> int:
         return len(self.users)
+
+    @classmethod
+    def joined(cls, lists: Sequence["Entries"]) -> "Entries":
+        users, items = ([n for one in lists for n in getattr(one, r)] for r in ("users", "items"))
+        marks = np.concatenate([np.zeros((0, 2), np.uint64), *(one.all_marks for one in lists)])
+        return cls(users, items, marks=marks if marks.any() else None)
+
+    @property
+    def all_marks(self) -> Array:
+        return np.zeros((len(self), 2), np.uint64) if self.marks is None else self.marks
 
 
 class Matches:
@@ -91,6 +114,21 @@ class Matches:
         both = (self.users >= 0) & (self.items >= 0)
         if both.any():
             self.found[both] = data.find(self.users[both], self.items[both])
+        #: The events that single entries name.
+        self.events: Interactions | None = None
+        if len(single := np.flatnonzero(entries.all_marks.any(axis=1))):
+            self.units[single], self.found[single] = EVENTS, self._find_events(single) - 1
+
+    def _find_events(self, single: Ints) -> Ints:
+        entries, data, users = self.entries, self._data, self.users[single]
+        ids = ([names[at] for at in single.tolist()] for names in (entries.users, entries.items))
+        keys = [Ids(names).keys * np.array(list(map(bool, names))) for names in ids]
+        if keys[0].all():
+            data = data.take(data.of_users(np.unique(users[users >= 0])))
+        events, wanted = Events.of(data), np.column_stack([*keys, entries.all_marks[single]])
+        fits, found = matching(patterns_of(events), wanted)
+        self.events = events.take(fits)
+        return found.astype(np.int64)
 
     @property
     def known(self) -> Mask:
@@ -101,8 +139,8 @@ class Matches:
         return np.unique(self.found[(self.units == UNITS.index(unit)) & self.known])
 
     def positions(self) -> Ints:
-        """The positions of all pairs that the entries cover; some may repeat."""
-        users, items, pairs = map(self.distinct, UNITS)
+        """The positions of all pairs that the entries cover whole; some may repeat."""
+        users, items, pairs = map(self.distinct, UNITS[:EVENTS])
         whole = (self._data.of_users, users), (self._data.of_items, items)
         return np.concatenate([pairs, *(of(rows) for of, rows in whole if len(rows))])
 
@@ -112,6 +150,7 @@ class Matches:
         """Refuse an entry that the data lacks, unless it is `excused` or the caller will `skip` it.
 
         One that may be another spelling of a known id is never skipped, as that id would stay.
+        Nor is an event of known ids, since its time may be that of the request.
         """
         unknown = np.flatnonzero(~(self.known | excused)).tolist()
         for at in unknown:
@@ -119,6 +158,8 @@ class Matches:
                 if name not in ids and (alike := ids.lookalikes(name)):
                     advice = "Write the id as the data does, or remove the row if it is another."
                     raise self._error(at, f"{lacking(role, name, reading, alike)} {advice}")
+            if self.units[at] == EVENTS and all(name in ids for _, name, ids in self._named(at)):
+                raise self._error(at, _NO_EVENT)
         if unknown and not skip:
             more = f"It lacks {len(unknown) - 1:,} more. " * (len(unknown) > 1)
             advice = f"{more}{option} skips and counts what the data lacks."
@@ -134,7 +175,7 @@ class Matches:
     def _named(self, at: int) -> list[tuple[str, str, Ids]]:
         user = "user", self.entries.users[at], self._data.user_ids
         item = "item", self.entries.items[at], self._data.item_ids
-        return [[user], [item], [user, item]][self.units[at]]
+        return [one for one in (user, item) if one[1]] or [user] * int(self.units[at] != EVENTS)
 
     def _why_unknown(self, at: int, reading: Reading) -> str:
         for role, name, ids in self._named(at):

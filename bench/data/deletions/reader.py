@@ -1,20 +1,22 @@
 """Reading a list of deletions from a file or a data frame, by the log's own column names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bench.core.arrays import Array
 from bench.core.errors import InputError
 from bench.data.deletions.entries import Entries, Matches, Reading
+from bench.data.deletions.marks import time_marks
 from bench.data.deletions.options import ListedOptions
-from bench.data.files import columns, values
+from bench.data.files import columns, times, values
 from bench.data.files.columns import Roles
 from bench.data.files.grid import Grid
 from bench.data.files.names import plain, roles_named
-from bench.data.files.raw_table import NoRows, RawTable, shown
-from bench.data.files.reader import open_table
+from bench.data.files.raw_table import Column, NoRows, RawTable, shown
+from bench.data.files.reader import measured, open_table
 from bench.data.files.shapes import Lists, shape_of
 from bench.data.files.source import InputFile, existing
 from bench.data.files.typed import Frame
@@ -23,6 +25,7 @@ from bench.data.lookup import id_texts
 
 #: In a list with both columns, this stands for all items of a user, or all users of an item.
 ALL = "*"
+_BLANK = 1
 _BOTH = ("user", "item")
 _WANTED = {"users": ("user",), "items": ("item",)}
 
@@ -67,10 +70,15 @@ def read_frame(frame: Any, options: ListedOptions, data: Interactions, log: Read
     return _entries(table, _roles(table, options, data, log), options, data, log)
 
 
+def _own_names(log: Reading) -> set[str]:
+    names = [*(name for _, name in log.columns.values()), log.detail_columns.get("basket", "")]
+    return {plain(name) for name in names if not name.isdecimal()} - {""}
+
+
 def _has_header(table: Grid, data: Interactions, log: Reading) -> bool:
     """The log knows better than the reader's guess: its column names, and its ids."""
     cells = table.names or table.head[0].cells
-    if ({plain(name) for _, name in log.columns.values()} - {""}) & set(map(plain, cells)):
+    if _own_names(log) & set(map(plain, cells)):
         return True
     ids = [cell in data.user_ids or cell in data.item_ids for cell in cells[:2] if cell.strip(ALL)]
     if table.names is None or not (ids and all(ids)):
@@ -86,15 +94,9 @@ def _has_header(table: Grid, data: Interactions, log: Reading) -> bool:
 def _entries(
     table: RawTable, roles: Roles, options: ListedOptions, data: Interactions, log: Reading
 ) -> Entries:
-    narrowing = _narrowing(table, roles, log) if options.unit == "auto" else []
-    if narrowing and len(roles) == 1:
-        (role,) = roles
-        raise InputError(
-            f"{table.origin}: {table.label(narrowing[0])} may narrow the request, and cannot be "
-            f"used. To forget pairs, add the {'item' if role == 'user' else 'user'} column; to "
-            f"forget all that these {role}s have, set listed.unit={role}s."
-        )
-    cells, lines = table.read([*roles.values(), *narrowing])
+    single = _event_columns(table, options, log)
+    narrowing = _narrowing(table, roles | single, log) if options.unit == "auto" else []
+    cells, lines = table.read([*roles.values(), *narrowing, *single.values()])
     cells, further = cells[: len(roles)], cells[len(roles) :]
     texts = {role: [""] * len(lines) for role in _BOTH}
     for (role, at), column in zip(roles.items(), cells, strict=True):
@@ -111,13 +113,32 @@ def _entries(
     if isinstance(table, Frame) and options.unit == "pairs":
         idle.clear()  # `score` must answer row by row.
     named = enumerate(zip(texts["user"], texts["item"], strict=True))
-    kept = [at for at, ids in named if ids not in idle and table.kept[at]]
+    marks = (
+        _marks(table, single, further[len(narrowing) :])
+        if single
+        else np.zeros((len(lines), 2), np.int64)
+    )
+    kept = [
+        at
+        for at, ids in named
+        if table.kept[at] and (ids not in idle or (not any(ids) and marks[at].max() > _BLANK))
+    ]
+    if len(blank := np.flatnonzero((marks[kept] == _BLANK).any(axis=1))):
+        advice = f"Write {ALL} there to forget all events of the row's user or pair."
+        raise table.error(lines[kept[blank[0]]], "the event's time or basket", "nothing", advice)
+    if narrowing and len(roles) == 1 and not marks[kept].any(axis=1).all():
+        (role,) = roles
+        raise InputError(
+            f"{table.origin}: {table.label(narrowing[0])} may narrow the request, and cannot be "
+            f"used. To forget pairs, add the {'item' if role == 'user' else 'user'} column; to "
+            f"forget all that these {role}s have, set listed.unit={role}s."
+        )
     users, items = ([texts[role][at] for at in kept] for role in _BOTH)
     if not kept:
         raise InputError(f"{table.origin}: expected rows with ids, found none.")
     # A blank may be a guest, a failed join or a spreadsheet's error, so it never stands for "all".
-    for role, column in zip(_BOTH, (users, items), strict=True) if len(roles) == 2 else ():
-        if "" in column:
+    for role, column in zip(_BOTH, (users, items), strict=True):
+        if role in roles and "" in column:
             expected = f"the {role}'s id in {table.label(roles[role])}"
             advice = f"To forget all {role}s of a row, write {ALL} there." * (
                 options.unit == "auto"
@@ -130,15 +151,47 @@ def _entries(
             if users[at] == items[at] or ALL in known:
                 advice = f"Set listed.unit=pairs if {ALL} is an id." * (ALL in known)
                 raise table.error(lines[kept[at]], "an id of its own", ALL, advice)
-            for column, own in zip(narrowing, further, strict=True):
+            for column, own in zip(
+                () if marks[kept[at]].any() else narrowing, further, strict=False
+            ):
                 if (cell := own[kept[at]].as_py()) not in (None, "", ALL):
                     advice = f"{ALL} forgets all. If that is meant, empty the cell."
                     expected = f"nothing in {table.label(column)}"
                     raise table.error(lines[kept[at]], expected, shown(cell), advice)
             users[at], items[at] = ("", items[at]) if users[at] == ALL else (users[at], "")
-    return Entries(
-        users, items, lambda at: f"{table.origin}, {table.unit} {lines[kept[at]]}", table.skipped
-    )
+
+    def place(at: int) -> str:
+        return f"{table.origin}, {table.unit} {lines[kept[at]]}"
+
+    return Entries(users, items, place, table.skipped, marks[kept] if single else None)
+
+
+def _event_columns(table: RawTable, options: ListedOptions, log: Reading) -> Roles:
+    """The list's time and basket. Only the log's own names count, and only in a log of events."""
+    names = [plain(name) for name in table.names or ()]
+    return {
+        role: names.index(plain(name))
+        for role, name in log.detail_columns.items()
+        if log.ordered and options.unit == "auto" and role != "rating" and plain(name) in names
+    }
+
+
+def _marks(table: RawTable, single: Roles, cells: list[Column]) -> Array:
+    """Each row's time and basket, as in a pattern. `_BLANK` where one cannot be read."""
+    marks, found = np.zeros((len(table.lines), 2), np.uint64), dict(zip(single, cells, strict=True))
+    for role in (role for role in single if role != "clock"):
+        rows, ids = values.ids(found[role], f"{table.origin}, {table.label(single[role])},")
+        own, blank = ids.keys[rows], rows == ids.find([""])
+        if role == "time":
+            moments = measured(role, found[role], table, single[role])
+            if "clock" in single:
+                moments = times.whole_days(moments) + times.within_day(found["clock"], table)
+            own, blank = time_marks(moments), np.isnan(moments)
+        own[blank], own[rows == ids.find([ALL])] = _BLANK, 0
+        marks[:, int(role == "basket")] = own
+    if "clock" in single and "time" not in single:
+        marks[:, 0] = _BLANK
+    return marks
 
 
 def _narrowing(table: RawTable, roles: Roles, log: Reading) -> list[int]:
@@ -154,22 +207,28 @@ def _is_bare_header(table: Grid, options: ListedOptions, data: Interactions, log
     """A single row is a header only if it names a column, and is no id."""
     if table.names is not None or len(table.head) > 1 or options.header is False:
         return False
-    cells, own = table.head[0].cells, {plain(name) for _, name in log.columns.values()} - {""}
+    cells, own = table.head[0].cells, _own_names(log)
     named = options.header or own & set(map(plain, cells)) or roles_named(cells, options)
     return bool(named) and not any(cell in data.user_ids or cell in data.item_ids for cell in cells)
 
 
 def _roles(table: RawTable, options: ListedOptions, data: Interactions, log: Reading) -> Roles:
     """The columns to read: as the options say, else by the log's names, else by usual names."""
-    wanted = _WANTED.get(options.unit, _BOTH)
+    wanted, single = _WANTED.get(options.unit, _BOTH), _event_columns(table, options, log)
+    if table.form.day_first is None:
+        table.form = replace(table.form, day_first=log.file_options.get("day_first"))
     as_in_log = _named_as_in(log, table)
     unset = {role: at for role, at in as_in_log.items() if getattr(options, role) is None}
     table.form = replace(table.form, **unset)  # type: ignore[arg-type]
+    if single and ((named := columns.chosen(table, _BOTH)[0]) or "basket" in single):
+        if len(named) == 1:
+            _check_single(table, named, data, single.values())
+        return named
     if table.width == 1 and options.unit != "pairs":
         role = next(iter(columns.chosen(table, _BOTH)[0]), None)
         if role and role not in wanted:
-            named = f"{table.label(0)} holds {role}s"
-            raise InputError(f"{table.origin}: {named}, and {options.unit} were asked for.")
+            held = f"{table.label(0)} holds {role}s"
+            raise InputError(f"{table.origin}: {held}, and {options.unit} were asked for.")
         return {role or (wanted[0] if len(wanted) == 1 else _role_of(table, data)): 0}
     roles, _ = columns.chosen(table, wanted)
     if options.unit == "pairs" and table.width == 2 and len(roles) == 1:
@@ -238,13 +297,15 @@ def _unnamed_single(table: RawTable, role: str, usual: int, log: Reading) -> int
     return usual
 
 
-def _check_single(table: RawTable, roles: Roles, data: Interactions) -> None:
+def _check_single(
+    table: RawTable, roles: Roles, data: Interactions, others: Collection[int] = ()
+) -> None:
     """Pairs under an unusual name must not be taken for whole users, or whole items."""
     ((role, column),) = roles.items()
     other, ids = ("item", data.item_ids) if role == "user" else ("user", data.user_ids)
     for at in range(table.width):
         cells = table.sample(at)
-        if at != column and cells and (ids.find(cells) >= 0).mean() > 0.5:
+        if at not in (column, *others) and cells and (ids.find(cells) >= 0).mean() > 0.5:
             raise InputError(
                 f"{table.origin}: {table.label(at)} may hold {other}s. To forget pairs, set "
                 f"listed.{other}={at}; to forget whole {role}s, set listed.unit={role}s."

@@ -1,14 +1,18 @@
 """Which column plays which role: as the options say, else by name, else by content and order."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from bench.core.errors import InputError
-from bench.data.files import looks
+from bench.data.files import looks, times
 from bench.data.files.names import plain, rank
 from bench.data.files.raw_table import RawTable, shown
 
-INTERACTION = ("user", "item", "rating", "time")
+INTERACTION = ("user", "item", "rating", "time", "clock", "basket")
+_DURATION = re.compile("play|watch|dwell|stay|view|read|spent|duration|run|lead|wait|zone").search
 #: The position of each role that the file has.
 Roles = dict[str, int]
 
@@ -30,7 +34,9 @@ def chosen(table: RawTable, roles: Sequence[str]) -> tuple[Roles, list[str]]:
         (fit, roles.index(role), at)
         for role in unset
         for at, name in enumerate(table.names or ())
-        if (fit := rank(name, role)) is not None and (role in roles[:2] or table.sample(at))
+        if role != "clock"
+        and (fit := rank(name, role)) is not None
+        and (role in roles[:2] or table.sample(at))
     )
     for fit, order, at in fits:
         role = roles[order]
@@ -64,6 +70,8 @@ def of_interactions(table: RawTable) -> Roles:
     require(table, found, ("user", "item"))
     if table.names and "time" in unset:
         _dates_by_content(table, found)
+    if table.names and getattr(table.form, "time", None) is None:
+        _finest_time(table, found, "clock" in unset)
     return {role: found[role] for role in INTERACTION if role in found}
 
 
@@ -129,9 +137,14 @@ def _by_content(table: RawTable, found: Roles, unset: list[str], free: list[int]
     # A single bad cell must not pass a column of numbers off as text.
     numeric = [at for at in free[len(ids) :] if looks.mostly(looks.number, table.sample(at), 0.3)]
     numeric = [at for at in numeric if at or not looks.counter(table.sample(at))]
+    numeric = [at for at in numeric if not _categories(table.sample(at))]
+    places = [at for at in numeric if "user" in found and _places(table, at, found["user"])]
+    numeric = [at for at in numeric if at not in places]
     fourth = table.width == 4 and numeric[int("rating" in unset) :] == [3]
     if "time" in unset and "time" not in found and fourth:
         found["time"] = numeric.pop()
+    elif "time" in unset and places:
+        found.setdefault("time", places[0])
     numeric = [at for at in numeric if len(set(table.sample(at))) > 1] or numeric[:1]
     if "rating" in unset and numeric:
         fitting = [at for at in numeric if looks.small(table.sample(at))]
@@ -161,6 +174,44 @@ def _dates_by_content(table: RawTable, found: Roles) -> None:
         )
 
 
+def _finest_time(table: RawTable, found: Roles, may_add_clock: bool) -> None:
+    """A day gives way to a full time that agrees with it, or else is joined by a time of day."""
+    names = {at: plain(name) for at, name in enumerate(table.names or ()) if table.sample(at)}
+    taken = [at for role, at in found.items() if role != "time"]
+    named = [at for at in names if at not in taken and re.search("time|^ts$", names[at])]
+    day = found.get("time")
+    if day is None or not looks.times(table.sample(day)):
+        dated = (at for at in names if at not in taken and re.search("date$|^day$", names[at]))
+        day = next(
+            (at for at in dated if np.nanmax(times.sampled(table, at), initial=0) > 31), None
+        )
+    if day is None or np.nansum((days := times.whole_days(times.sampled(table, day))) % times.DAY):
+        return
+    found["time"], finer = day, [at for at in named if at != day]
+    for at in (at for at in finer if looks.times(table.sample(at))):
+        if np.mean(np.abs(times.sampled(table, at) - days) < 2 * times.DAY) > 0.9:
+            found["time"] = at
+            return
+    clocks = [at for at in finer if looks.mostly(times.CLOCK.fullmatch, table.sample(at))]
+    if may_add_clock and (clocks := [at for at in clocks if not _DURATION(names[at])]):
+        found["clock"] = clocks[0]
+
+
+def _categories(cells: list[str]) -> bool:
+    """Only zeros, or numbers among which a letter or a word recurs."""
+    words = Counter(c for c in cells if c.isalpha() and c.lower() not in looks.MISSING)
+    return set(cells) == {"0"} or max(words.values(), default=0) > 2
+
+
+def _places(table: RawTable, column: int, user: int) -> bool:
+    """Whether it counts the rows of each user."""
+    seen, starts = Counter[str](), set()
+    for cells in (row.cells for row in table.head if len(row.cells) > max(column, user)):
+        starts.add(cells[column].isdecimal() and str(int(cells[column][:9]) - seen[cells[user]]))
+        seen[cells[user]] += 1
+    return starts in ({"0"}, {"1"}) and sum(count > 2 for count in seen.values()) > 1
+
+
 def _fixed_by(table: RawTable, column: int, ids: int) -> bool:
     """Whether the ids repeat, and each always comes with the same value, as a birthday does."""
     rows = [(cells[ids], cells[column]) for _, cells in table.head if len(cells) > max(ids, column)]
@@ -180,7 +231,7 @@ def position(table: RawTable, role: str, given: int | str) -> int | None:
     """The column that the option `role` names; None for `none`."""
     names = table.names or []
     if isinstance(given, str):
-        for spelling in (str, str.casefold, plain):
+        for spelling in (str, str.casefold, plain, lambda name: name.rpartition(".")[2]):
             if spelling(given) and spelling(given) in (spelled := list(map(spelling, names))):
                 return spelled.index(spelling(given))
         if given.lower() == "none":

@@ -16,7 +16,7 @@ from bench.data.files import looks
 from bench.data.files.columns import Roles
 from bench.data.files.names import plain, rank
 from bench.data.files.raw_table import RawTable
-from bench.data.ids import Ids
+from bench.data.ids import Ids, folded
 from bench.data.merge import Rows
 
 _COMPARED_IDS = 100_000
@@ -119,14 +119,14 @@ def _event_kinds(table: RawTable, roles: Roles) -> Iterator[str]:
     for at in [] if getattr(table.form, "where", ()) else spare:
         kinds = Counter(table.sample(at))
         named = table.names and _KIND_NAMES(plain(table.names[at]))
-        if not (named or "rating" in roles) or not 1 < len(kinds) <= 8:
+        if not (named or "rating" in roles or not table.names) or not 1 < len(kinds) <= 8:
             continue
         of_pair = defaultdict(set)
         for _, cells in table.head:
             if len(cells) > max(at, *roles.values()) and cells[at]:
                 of_pair[cells[roles["user"]], cells[roles["item"]]].add(cells[at])
         words = all(re.fullmatch(r"[^\W\d]([^\W\d]|[ -]){0,30}", kind) for kind in kinds)
-        if words and any(len(seen) > 1 for seen in of_pair.values()):
+        if (words or named) and any(len(seen) > 1 for seen in of_pair.values()):
             yield (
                 f"{table.label(at)} seems to hold kinds of event ({', '.join(kinds)}), and a "
                 "pair's rows of different kinds are merged. To keep one kind, set "
@@ -140,6 +140,6 @@ def _spellings(role: str, ids: Ids) -> Iterator[str]:
         yield f"the {role} {rounded!r} looks like an id that Excel rounded."
     if all(re.fullmatch(r"\d+[.,]0+", name) for name in some):
         yield f"the {role}s were saved as decimals, and stay so: {some[0]!r}."
-    folded = Counter(name.casefold() for name in ids.names[:_COMPARED_IDS]).most_common(1)[0]
-    if folded[1] > 1:
-        yield f"{role}s that differ only in case stay apart: {folded[0]!r}."
+    name, count = Counter(map(folded, ids.names[:_COMPARED_IDS])).most_common(1)[0]
+    if count > 1:
+        yield f"{role}s that differ only in case, width or spaces stay apart: {name!r}."

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?", ".", "\\n")
+FILLERS = ("0", "-1")
 #: A mark and a space start a comment for sure. `#12` may be an id.
 COMMENT = r"(#+|%+|//)([ \t\n]|$)|##|%%|```"
 
@@ -15,7 +16,7 @@ number = re.compile(
 fraction = re.compile(r"[-+−]?\d{0,4}[.,]\d+").fullmatch
 date = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
-    r"|[A-Za-z]{3,9} \d\d?, \d{4})([ T,].*)?"
+    r"|[A-Za-z]{3,9} \d\d?, \d{4}|(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? .*\b\d{4})([ T,].*)?"
 ).fullmatch
 #: Seconds, or thousandths to billionths of them, between 1989 and 2065.
 epoch = re.compile(r"([6-9]\d{8}|[12]\d{9})(\d{3}){0,3}([.,]\d+)?").fullmatch
@@ -33,7 +34,8 @@ def mostly(test: Callable[[str], object], cells: Sequence[str], share: float = 0
 
 
 def times(cells: Sequence[str]) -> bool:
-    return mostly(date, cells, 0.6) or mostly(epoch, cells)
+    """Dates or Unix times, among which 0 and −1 may mark the missing ones."""
+    return mostly(date, cells, 0.6) or mostly(epoch, [c for c in cells if c not in FILLERS])
 
 
 def ratings(cells: Sequence[str]) -> bool:

@@ -9,9 +9,9 @@ from bench.data.files.options import Form
 # Within a role, an earlier word wins: `user_id` before `session_id`.
 _WORDS = {
     "user": "user uid usr customer cust client member reviewer visitor account profile person "
-    "shopper buyer reader listener viewer player student subscriber playlist session "
+    "shopper buyer reader listener viewer player student subscriber household playlist session "
     "benutzer nutzer kunde utilisateur usuario cliente",
-    "item": "item iid movie product prod asin parentasin sku stockcode article book isbn track "
+    "item": "item iid aid movie product prod asin parentasin sku stockcode article book isbn track "
     "song video film anime game app business venue poi place location recipe joke news post pin "
     "content course hotel restaurant beer offer album artist title "
     "artikel produkt produit producto articulo",
@@ -19,6 +19,8 @@ _WORDS = {
     "reviewscore ratingvalue weight label value playcount plays count bewertung",
     "time": "timestamp unixreviewtime unixtime unixtimestamp ts datetime time eventtime epoch "
     "ratedat createdat created date reviewtime eventdate tstamp tdat zeit datum fecha",
+    "basket": "basketid basket orderid invoiceid invoiceno invoice transactionid receiptid cartid "
+    "orderno ordernumber invoicenumber",
     "category": "category categories genre genres class tag tags type kategorie",
 }
 _RANKS = {
@@ -45,8 +47,8 @@ def rank(name: str, role: str) -> int | None:
     ranks, words = _RANKS[role], _words(name)
     whole = "".join(words)
     if role not in ("user", "item"):
-        if whole in ranks:
-            return ranks[whole]
+        if whole in ranks or role == "basket":
+            return ranks.get(whole)
         telling = {"rating", "stars", "timestamp", "time", "date", "category", "genre", "genres"}
         inner = [ranks[word] for word in words if word in ranks and word in telling]
         dated = role == "time" and words[1:] and words[-1] in ("at", "ts", "on")

@@ -33,6 +33,7 @@ class Form:
     member: str | None = option(None, "the file in a zip archive, or the sheet of a workbook")
     user: int | str | None = option(None, "the user column: a name, or a position from 0")
     item: int | str | None = option(None, "the item column: a name, or a position from 0")
+    day_first: bool | None = option(None, "whether 01/02/2024 is the first of February")
     skip_bad_rows: bool = option(False, "drop and count bad rows instead of stopping")
 
     def named(self, name: str) -> str:
@@ -44,7 +45,8 @@ class Form:
 class FileOptions(Form):
     rating: int | str | None = option(None, "the rating column: a name, a position, or none")
     time: int | str | None = option(None, "the time column: a name, a position, or none")
-    day_first: bool | None = option(None, "whether 01/02/2024 is the first of February")
+    clock: int | str | None = option(None, "the column that orders the events of a day, or none")
+    basket: int | str | None = option(None, "the column of orders or baskets, or none")
     decimal: Literal["auto", "point", "comma"] = option("auto", "the decimal mark")
     missing: str | None = option(None, "what marks an unrated cell of a wide matrix")
     test_path: str | None = option(None, "the test pairs, read with the same options")

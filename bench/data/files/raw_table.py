@@ -51,7 +51,7 @@ class RawTable(ABC):
     """An opened file. Guesses are made from `names` and `head`, before the rest is read."""
 
     #: The line of each row, and whether the row counts as data. `read` sets both.
-    lines: Ints
+    lines: Ints = np.arange(HEAD_ROWS)
     kept: Mask
     #: Cells that cannot be an id. A workbook adds its error values.
     not_ids: tuple[str, ...] = ("",)

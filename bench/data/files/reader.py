@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from bench.core.arrays import Floats, Ints, Mask
-from bench.core.errors import InputError, unknown
+from bench.core.errors import InputError
 from bench.data.dataset import CHECK
 from bench.data.files import columns, doubts, times, values
+from bench.data.files.conditions import Condition, conditions_of
 from bench.data.files.grid import Grid
-from bench.data.files.options import FileOptions, condition_of
+from bench.data.files.options import FileOptions
 from bench.data.files.parts import Parts, part_files, unlike_names
 from bench.data.files.raw_table import Column, NoRows, RawTable
 from bench.data.files.sequences import with_sequences
@@ -29,7 +29,7 @@ from bench.data.files.wide import read_wide
 from bench.data.ids import Ids
 from bench.data.merge import Rows, compacted
 
-_MEASURES = {"rating": values.numbers, "time": times.seconds}
+_MEASURES = {"rating": values.numbers, "time": times.seconds, "clock": times.within_day}
 _TOTALS = ("total", "totals", "grand total", "sum")
 _JSON_START = re.compile(rb'(?:\s|(?:#|//|```).*\n)*+(\{\s*"|\[\s*\{)')
 
@@ -97,13 +97,20 @@ def rows_of(table: RawTable, shape: str, options: FileOptions, *, held_out: bool
     else:
         roles = {"user": 0, "item": 1} if listed else columns.of_interactions(table)
         note = "`user item item ...`" if listed else columns.described(table, roles)
+        conditions = conditions_of(table, roles, options, held_out)
         if not listed:
             doubts.check_columns(table, roles)
             table = with_sequences(table, roles)
-        fields = read_fields(table, roles, conditions=_conditions(table, options, held_out))
+        fields = read_fields(table, roles, conditions=conditions)
         (users, user_ids), (items, item_ids) = fields.ids["user"], fields.ids["item"]
-        ratings, moments = map(fields.measures.get, _MEASURES)
+        ratings, moments = map(fields.measures.get, ("rating", "time"))
         rows = Rows(users, items, user_ids, item_ids, ratings, moments, (f"Columns: {note}.",))
+        if baskets := fields.ids.get("basket"):  # An id for every row tells nothing.
+            if options.basket is not None or len(baskets[1]) < len(users):
+                rows = replace(rows, baskets=baskets[1].keys[baskets[0]])
+            else:
+                del roles["basket"]
+                rows = replace(rows, notes=(f"Columns: {columns.described(table, roles)}.",))
         doubts.check_rows(table, roles, rows, held_out=held_out)
         if not listed:
             names = table.names or [""] * table.width
@@ -111,35 +118,10 @@ def rows_of(table: RawTable, shape: str, options: FileOptions, *, held_out: bool
             others = (
                 name for at, name in enumerate(names) if name and (at, name) not in own.values()
             )
-            rows = replace(rows, columns=own, other_columns=tuple(others))
+            details = {role: table.key(at) for role, at in roles.items() if role not in own}
+            rows = replace(rows, columns=own, other_columns=tuple(others), detail_columns=details)
     checks = (f"{CHECK}{text}" for text in dict.fromkeys(table.checks))
     return replace(rows, notes=(summary(table), *rows.notes, *checks), skipped=table.skipped)
-
-
-class Condition(NamedTuple):
-    """A row is kept if its cell in `column` is among `cells`, or with `unless` if it is not."""
-
-    column: int
-    cells: list[str]
-    unless: bool
-    #: Whether a cell that no row has is a mistake.
-    strict: bool
-
-    def keeps(self, cells: Column, table: RawTable) -> Mask:
-        rows, known = values.ids(cells, f"{table.origin}, {table.label(self.column)},")
-        if self.strict and (absent := [cell for cell in self.cells if cell not in known]):
-            raise unknown(f"value in {table.label(self.column)}", absent[0], known.names[:1000])
-        return np.isin(rows, known.find(self.cells), invert=self.unless)
-
-
-def _conditions(table: RawTable, options: FileOptions, held_out: bool) -> list[Condition]:
-    found = []
-    for text in options.where:
-        column, unless, cells = condition_of(text)
-        if (at := columns.position(table, "where", column)) is None:
-            raise InputError(f"{options.named('where')} needs a column; got {text!r}.")
-        found.append(Condition(at, cells, unless, options.where_strict and not held_out))
-    return found
 
 
 def summary(table: RawTable) -> str:
@@ -153,9 +135,9 @@ def read_fields(
     """Ratings and times are numbers, other roles ids; only the `optional` one may be empty."""
     needed = list(dict.fromkeys([*roles.values(), *(one.column for one in conditions)]))
     read = dict(zip(needed, table.read(needed)[0], strict=True))
-    if conditions:
-        chosen = np.logical_and.reduce([one.keeps(read[one.column], table) for one in conditions])
-        table.ignored["unchosen"] = int((~chosen).sum())
+    for one in conditions:
+        chosen = one.keeps(read[one.column], table)
+        table.ignored[one.kind] += int((table.kept & ~chosen).sum())
         table.kept &= chosen
     cells = {role: read[at] for role, at in roles.items()}
     del read
@@ -183,18 +165,19 @@ def read_fields(
         idle[-1] = True
     table.kept &= ~idle
     for role in [role for role in ids if role != optional]:
-        table.require_ids(*ids[role], f"the {role}'s id in {table.label(roles[role])}")
+        other = f" (or set {table.form.named(role)}=none)" * (role == "basket")
+        table.require_ids(*ids[role], f"the {role}'s id in {table.label(roles[role])}{other}")
     measures = {}
     for role in list(cells):
         column = cells.pop(role)
-        measures[role] = _MEASURES[role](column, table)
-        if role == "time" and "date" in table.label(roles[role]).lower():
-            measures[role] = times.of_serial_days(measures[role])
+        measures[role] = measured(role, column, table, roles[role])
         what = "a number" if role == "rating" else "a date or a number"
         expected = f"a {role} ({what}) in {table.label(roles[role])}"
         advice = f"{table.form.named(role)}=none ignores the column."
         table.require(np.isfinite(measures[role]), column, expected, advice)
         del column
+    if "clock" in measures and "time" in measures:
+        measures["time"] = times.whole_days(measures["time"]) + measures.pop("clock")
     pa.default_memory_pool().release_unused()
     kept = table.good_rows()
     return Fields(
@@ -202,6 +185,12 @@ def read_fields(
         {role: numbers[kept] for role, numbers in measures.items()},
         table.lines[kept],
     )
+
+
+def measured(role: str, column: Column, table: RawTable, at: int) -> Floats:
+    numbers = _MEASURES[role](column, table)
+    dates = role == "time" and "date" in table.label(at).lower()
+    return times.of_serial_days(numbers) if dates else numbers
 
 
 def _ends_in_total(rows: Ints, ids: Ids) -> bool:

@@ -11,7 +11,7 @@ from bench.core.errors import InputError
 from bench.data.files import looks
 from bench.data.files.grid import Grid
 from bench.data.files.names import plain, rank
-from bench.data.files.raw_table import Column, RawTable, shown
+from bench.data.files.raw_table import Column, RawTable, Row, shown
 
 #: No table without a header is taken to have more columns than this.
 _TABLE_COLUMNS = 8
@@ -113,6 +113,7 @@ class Lists(RawTable):
         super().__init__(grid.origin, grid.form, grid.description, grid.unit)
         self.grid, self.ignored, self.width = grid, grid.ignored, 2
         self.not_ids, self.long_numbers = grid.not_ids, grid.long_numbers
+        self.head = [Row(line, [cells[0], " ".join(cells[1:])]) for line, cells in grid.head]
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
         packed = _packed(self.grid) and not self.grid.spaced

@@ -9,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.arrays import Floats, Ints
+from bench.core.errors import InputError
 from bench.data.files import looks, values
 from bench.data.files.raw_table import Column, RawTable, flags, matching, shown
 
+DAY = 86_400
+CLOCK = re.compile(r"(?i)(\d{1,8}|\d{1,8}\.\d+)(?::(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])m)?)?")
 #: 01/02/2024, and Amazon's `01 2, 2024`.
 _YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/. ]) ?(?P<b>\d\d?)[-/.,] ?(?P<y>\d{4}|\d\d)(?P<rest>$|\D.*)"
 #: pandas would take 2024-13-01 for the 13th of January, and would fill in what a date lacks.
@@ -31,6 +34,35 @@ def seconds(column: Column, table: RawTable) -> Floats:
         with suppress(pa.ArrowException):
             return _kept_apart(result, np.asarray(pc.rank(column.cast(kind), tiebreaker="dense")))
     return result
+
+
+def sampled(table: RawTable, column: int) -> Floats:
+    """The times in the first rows. Cells that need an option to be read give NaN."""
+    cells = [row.cells[column] if column < len(row.cells) else "" for row in table.head]
+    with suppress(InputError):
+        return _seconds(pa.chunked_array([cells], pa.string()), table)
+    return np.full(len(cells), np.nan)
+
+
+def whole_days(numbers: Floats) -> Floats:
+    """Small numbers count days, and others are seconds already."""
+    return np.where(np.abs(numbers) < 1e5, numbers * DAY, numbers)
+
+
+def within_day(column: Column, table: RawTable) -> Floats:
+    """The seconds of 21:05. A plain number only orders, and is squeezed below a day."""
+    texts, codes = values.distinct(column.cast(pa.string()))
+    found = np.full(len(texts), np.nan)
+    for at, text in enumerate(values.tidied(texts).to_pylist()):
+        if parts := CLOCK.fullmatch(text):
+            hours, minutes, rest = (float(part or 0) for part in parts.group(1, 2, 3))
+            hours = hours % 12 + 12 * (parts[4].lower() == "p") if parts[4] else hours
+            found[at] = (
+                3600 * hours + 60 * minutes + rest
+                if parts[2]
+                else DAY * hours / (hours + 1e3 * DAY)
+            )
+    return found[codes]
 
 
 def _kept_apart(seconds: Floats, ranks: Ints) -> Floats:
@@ -66,7 +98,7 @@ def of_serial_days(numbers: Floats) -> Floats:
     """A spreadsheet's dates that lost their format: days since 1899-12-30, from 1954 to 2091."""
     if ((numbers < 20_000) | (numbers > 70_000)).any():
         return numbers
-    return np.rint((numbers - 25_569) * 86_400)
+    return np.rint((numbers - 25_569) * DAY)
 
 
 def _of_numbers(numbers: Floats) -> Floats:
@@ -107,7 +139,7 @@ def _year_first(texts: Column, codes: Ints, lines: Ints, table: RawTable) -> Col
     days, months = (first > 12).sum(), (second > 12).sum()
     # Nobody who writes 01.02.2024 puts the month first.
     doubtful = (first != second) & flags(pc.not_equal(mark, "."))
-    if (day_first := getattr(table.form, "day_first", None)) is None:
+    if (day_first := table.form.day_first) is None:
         if doubtful.any() and not days + months:
             at, option = doubtful[codes].argmax(), table.form.named("day_first")
             advice = f"Set {option}=true if the day comes first, else {option}=false."

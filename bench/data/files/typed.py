@@ -1,6 +1,7 @@
 """Forms whose columns have names and types: Parquet, JSON and data frames."""
 
 import json
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -35,13 +36,19 @@ class Parquet(Typed):
         super().__init__(source.origin, source.form, "Parquet")
         self.source = source
         head = next(self._record_batches(HEAD_ROWS), pa.table({}))
-        self.begin(head.column_names, zip(*map(_shown_cells, head.columns), strict=True))
+        self._tops = {key: top for top in head.column_names for key in _fields(top, head[top])}
+        self.begin(self._tops, zip(*map(_shown_cells, self._flat(head).values()), strict=True))
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Column]]:
         first = 1
-        for batch in self._record_batches(1 << 15, [self.keys[at] for at in columns]):
-            yield [*batch.columns, pa.array(np.arange(len(batch), dtype=np.int32) + first)]
+        keys = [self.keys[at] for at in columns]
+        for batch in self._record_batches(1 << 15, list({self._tops[key] for key in keys})):
+            lines = pa.array(np.arange(len(batch), dtype=np.int32) + first)
+            yield [*map(self._flat(batch).get, keys), lines]
             first += len(batch)
+
+    def _flat(self, batch: Any) -> dict[str, Column]:
+        return {k: c for top in batch.column_names for k, c in _fields(top, batch[top]).items()}
 
     def _record_batches(self, rows: int, keys: list[str] | None = None) -> Iterator[Any]:
         from pyarrow.parquet import ParquetFile
@@ -93,7 +100,10 @@ class Json(Typed):
         self.skipped = 0
         for number, value in self._values():
             if isinstance(value, dict):
-                yield number, _flat(value) if dict in map(type, value.values()) else value
+                yield (
+                    number,
+                    value if {dict, list}.isdisjoint(map(type, value.values())) else _flat(value),
+                )
             else:
                 self.reject([number], "a JSON object", shown(value))
 
@@ -121,11 +131,23 @@ def _shown_cells(column: Column) -> list[Any]:
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    """`{"user": {"id": 1}}` has the column `user.id`."""
-    flat = {key: value for key, value in record.items() if not isinstance(value, dict)}
-    for key in [key for key in record if key not in flat]:
-        flat.update({f"{key}.{inner}": value for inner, value in record[key].items()})
+    """`{"user": {"id": 1}}` has the column `user.id`, and a list of objects gives lists."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, list) and all(isinstance(one, dict) for one in value):
+            value = {inner: [one.get(inner) for one in value] for inner in dict(ChainMap(*value))}
+        inside = value.items() if isinstance(value, dict) else None
+        flat |= {key: value} if inside is None else {f"{key}.{name}": own for name, own in inside}
     return flat
+
+
+def _fields(key: str, column: Column) -> dict[str, Column]:
+    """The same for a column of Parquet."""
+    listed = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
+    if not pa.types.is_struct((inner := column.values if listed else column).type):
+        return {key: column}
+    parts = [type(column).from_arrays(column.offsets, p) if listed else p for p in inner.flatten()]
+    return {f"{key}.{field.name}": part for field, part in zip(inner.type, parts, strict=True)}
 
 
 def _objects(cells: Any) -> Any:

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.core.arrays import Floats
 from bench.core.errors import InputError
 from bench.core.options import option
 from bench.data.dataset import Data
+from bench.data.events import joined
 from bench.data.ids import Ids
 from bench.data.interactions import Interactions
-from bench.data.repeats import Repeats
 from bench.data.request import RequestKind, Selection, Targets
 from bench.data.requests.random import share_of, shuffled
 from bench.data.splits import Split
@@ -50,23 +49,15 @@ class Poison(RequestKind[PoisonOptions]):
         n_fakes = share_of(len(real), ratio)
         fakes = np.repeat(np.arange(n_fakes), len(profile))
 
-        def at_most(values: Floats | None) -> Floats | None:
-            return None if values is None else np.append(values, np.full(len(fakes), values.max()))
-
         user_ids = _with_fakes(train.user_ids, n_fakes)
-        poisoned = Interactions(
-            np.append(train.users, train.n_users + fakes),
-            np.append(train.items, np.tile(profile, n_fakes)),
-            user_ids,
-            train.item_ids,
-            at_most(train.ratings),
-            at_most(train.times),
-            train.repeats
-            and Repeats.of(np.append(train.repeats.counts, 0 * fakes), train.repeats.times),
-        )
+        details = {name: np.full(len(fakes), a.max()) for name, a in train.details().items()}
+        rows = train.n_users + fakes, np.tile(profile, n_fakes)
+        injected = Interactions(*rows, user_ids, train.item_ids, repeats=None, **details)
+        poisoned = joined(replace(train, user_ids=user_ids), injected)[0]
         sessions = None if split.sessions is None else replace(split.sessions, user_ids=user_ids)
+        test = replace(split.test, user_ids=user_ids)
         return Selection(
-            Split(poisoned, replace(split.test, user_ids=user_ids), sessions),
+            replace(split, train=poisoned, test=test, sessions=sessions),
             np.arange(len(train), len(poisoned)),
             fakes,
             Targets(targets, real, pushed=True),

@@ -1,4 +1,4 @@
-"""Requests for a share of the interactions, users or items.
+"""Requests for a share of the interactions, users, baskets or items.
 
 Units are ranked once and a request takes the first of them, so a smaller ratio's request lies
 inside a larger one's.
@@ -8,8 +8,10 @@ import numpy as np
 
 from bench.core import hashing
 from bench.core.arrays import Array, Ints
+from bench.core.errors import InputError
 from bench.core.options import NoOptions
 from bench.data.dataset import Data
+from bench.data.events import Events
 from bench.data.request import RequestKind, Selection
 from bench.data.splits import Split
 
@@ -78,6 +80,30 @@ class EdgeUsers(CoreUsers):
 
     name = "edge_users"
     _direction = 1
+
+
+class RandomBaskets(RequestKind[NoOptions]):
+    """Random baskets. Those of one user are one unit, and an item stays in their other baskets."""
+
+    name = "baskets"
+
+    def select(self, data: Data, split: Split, ratio: float, seed: int) -> Selection:
+        train, events = split.train, Events.of(split.train)
+        if events.baskets is None:
+            raise InputError(
+                "forget=baskets needs baskets, and this data has none. For your own file, name "
+                "their column with file.basket."
+            )
+        firsts = np.unique(events.basket_numbers, return_index=True)[1]
+        owners, keys = events.users[firsts], train.user_ids.keys
+        rank = hashing.draw(hashing.key(seed, "forget"), keys[owners], events.baskets[firsts])
+        chosen = first_share(rank, ratio)
+        gone = events.take(np.isin(events.basket_numbers, chosen))
+        users, places = np.unique(owners[chosen], return_index=True)
+        units = np.argsort(np.argsort(places))[np.searchsorted(users, gone.users)]
+        order = np.argsort(units, kind="stable")
+        positions = train.find(gone.users, gone.items)[order]
+        return Selection(split, positions, units[order], events=gone)
 
 
 class RandomItems(RequestKind[NoOptions]):

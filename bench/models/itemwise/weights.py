@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from bench.core.arrays import Arrays, Floats, Ints, frozen, spans
 from bench.core.plugin import OptionsT
 from bench.data.histories import Histories
+from bench.data.interactions import Interactions
 from bench.models.fitted import SCORES_PER_CHUNK, Fitted
 from bench.models.given import HistoryState
 from bench.models.model import Model
@@ -90,3 +91,14 @@ class ItemToItemModel(Model[OptionsT]):
     def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> Fitted:
         assert isinstance(fitted, ItemWeights)
         return ItemWeights(fitted.weights[items][:, items], len(users))
+
+    def with_rows(self, fitted: Fitted, data: Interactions, users: Ints, items: Ints) -> Fitted:
+        assert isinstance(fitted, ItemWeights)
+        old, shape = fitted.weights, (data.n_items, data.n_items)
+        if isinstance(old, np.ndarray):
+            weights = np.zeros(shape, old.dtype)
+            weights[np.ix_(items, items)] = old
+            return ItemWeights(weights, data.n_users)
+        cells = old.tocoo()
+        moved = csr_array((cells.data, (items[cells.row], items[cells.col])), shape)
+        return ItemWeights(moved, data.n_users)

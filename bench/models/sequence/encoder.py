@@ -64,6 +64,11 @@ class Encoder:
             kept = upload(np.flatnonzero(real), self.device)
             yield events[real], encoded.flatten(0, 1).index_select(0, kept)
 
+    def rival_scores(self, histories: Histories, items: Ints, length: int) -> Tensor:
+        """Each history's scores of its row of `items`."""
+        rivals = nn.functional.embedding(upload(items, self.device), self.table)
+        return (self.of_histories(histories, length)[:, None] * rivals).sum(dim=2)
+
     def of_histories(self, histories: Histories, length: int) -> Tensor:
         """A vector for each history, from at most its last `length` events; zero if it is empty."""
         windows, window = query_windows(histories, length)

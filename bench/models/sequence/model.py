@@ -7,22 +7,17 @@ import numpy as np
 import torch
 from torch import nn
 
-from bench.core import hashing
-from bench.core.arrays import Arrays, Floats, Ints
+from bench.core.arrays import Arrays, Floats
 from bench.core.errors import InputError
-from bench.data.compaction import Compaction
 from bench.data.interactions import Interactions
 from bench.models.fitted import Fitted
-from bench.models.model import IterativeModel, Schedule
+from bench.models.model import Schedule
 from bench.models.objective import Objective
 from bench.models.pytorch.devices import (
     computing,
-    download,
     draws_from_torch,
-    find_device,
-    gpu_name,
-    seeded,
 )
+from bench.models.sequence.base import NetworkModel
 from bench.models.sequence.encoder import Encoder
 from bench.models.sequence.objective import SequenceObjective
 from bench.models.sequence.options import SequenceOptions
@@ -32,7 +27,7 @@ from bench.models.sequence.training import descend
 SequenceOptionsT = TypeVar("SequenceOptionsT", bound=SequenceOptions)
 
 
-class SequenceModel(IterativeModel[SequenceOptionsT]):
+class SequenceModel(NetworkModel[SequenceOptionsT]):
     """Predicts the next item from the items so far. A subclass writes `network`.
 
     The harness embeds the items, ties the output to the same table, and trains on softmax
@@ -40,10 +35,9 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
     """
 
     Options: ClassVar[type[Any]] = SequenceOptions
+    options: SequenceOptionsT
     devices = ("cpu", "cuda", "mps")
     history = "sequence"
-    supports_id_draws = True
-    supports_linear_term = True
 
     @abstractmethod
     def network(self) -> nn.Module:
@@ -57,14 +51,6 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
     @property
     def dim(self) -> int:
         return self.options.dim
-
-    @property
-    def epochs(self) -> int:
-        return self.options.epochs
-
-    @property
-    def gpu_name(self) -> str | None:
-        return gpu_name(find_device(self.device, self.devices))
 
     def check(self, train: Interactions) -> None:
         if train.times is None:
@@ -87,76 +73,18 @@ class SequenceModel(IterativeModel[SequenceOptionsT]):
         encoder = self._probe(torch.device("cpu"))
         return not draws_from_torch(lambda: encoder.encode(items, items.astype(np.uint64)))
 
-    def memory(self, train: Interactions) -> int:
-        return 4 * (self.dim * train.n_items + len(self._initial_network()))
-
-    def initial_users(self, users: Ints) -> Floats:
-        return np.zeros((len(users), self.dim), np.float32)
-
-    def train(self, data: Interactions, schedule: Schedule, start: Fitted | None = None) -> Fitted:
-        initial = self._initial_items(self.subjects(data.item_ids))
-        theta = (
-            np.append(initial, self._initial_network()) if start is None else self.parameters(start)
-        )
-        items, network = self.tables(theta, data)[1], theta[initial.size :]
-        # Items without pairs are outside the catalogue, and keep their start.
-        kept = Compaction.of(data)
-        rows, seen = kept.items, kept.after
-        items[data.item_degrees == 0] = initial[data.item_degrees == 0]
-        if (linear := self.linear_term) is not None:
-            linear = np.append(self.tables(linear, data)[1][rows], linear[initial.size :])
-        if len(data):
-            with computing(), seeded(self.seed, "training", schedule.start):
-                encoder = self.encoder(np.append(items[rows], network))
-                descend(self, encoder, seen, schedule, linear)
-            items[rows] = download(encoder.table)
-            network[:] = download(encoder.theta[encoder.table.numel() :])
-        return self.with_parameters(theta, data)
+    def descend(
+        self, encoder: Encoder, data: Interactions, schedule: Schedule, linear: Floats | None
+    ) -> None:
+        descend(self, encoder, data, schedule, linear)
 
     def objective(self, data: Interactions) -> Objective:
         return SequenceObjective(data, self.options.length, self.encoder)
 
-    def parameters(self, fitted: Fitted) -> Floats:
-        assert isinstance(fitted, SequenceState)
-        return fitted.theta()
-
-    def with_parameters(self, theta: Floats, data: Interactions) -> Fitted:
-        items = self.tables(theta, data)[1]
-        arrays = {"items": items, "network": theta[items.size :]}
-        return self.restore(arrays | {"n_users": np.array([data.n_users])})
-
     def restore(self, arrays: Arrays) -> Fitted:
         return SequenceState(arrays, self.options.length, self.encoder)
-
-    def select_rows(self, fitted: Fitted, users: Ints, items: Ints) -> Fitted:
-        arrays = fitted.arrays()
-        kept = {"items": arrays["items"][items], "n_users": np.array([len(users)])}
-        return self.restore(arrays | kept)
-
-    def tensor_sizes(self, data: Interactions) -> list[int]:
-        own = (part.numel() for part in self._new_network().parameters())
-        return [0, data.n_items * self.dim, *own]
-
-    def encoder(self, theta: Floats, device: torch.device | None = None) -> Encoder:
-        """The network with a copy of these parameters, on the model's device or on `device`."""
-        device = device or find_device(self.device, self.devices)
-        with computing():
-            return Encoder(self._new_network(), theta, self.dim, device)
 
     def _probe(self, device: torch.device | None = None) -> Encoder:
         """The untrained network, with a catalogue of two items."""
         items = self._initial_items(np.arange(2)) / self.options.init_std
         return self.encoder(np.append(items, self._initial_network()), device)
-
-    def _new_network(self) -> nn.Module:
-        with seeded(self.seed, "network"):
-            return self.network()
-
-    def _initial_network(self) -> Floats:
-        parts = [download(part).ravel() for part in self._new_network().parameters()]
-        return np.concatenate([np.empty(0), *parts], dtype=np.float32)
-
-    def _initial_items(self, subjects: Ints) -> Floats:
-        purpose = hashing.key(self.seed, "sequence", "items")
-        draws = hashing.normal(purpose, subjects[:, None], np.arange(self.dim))
-        return (self.options.init_std * draws).astype(np.float32)

@@ -4,46 +4,38 @@ A pair's term is the cross-entropy of each event in which its item is the one pr
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bench.core.arrays import Floats
-from bench.data.events import Events
+from bench.data.events import Events, among
 from bench.data.interactions import Interactions
-from bench.models.objective import Curvature, Objective, Terms
-from bench.models.pytorch.devices import computing, download, upload
+from bench.models.objective import Curvature, Terms
+from bench.models.pytorch.devices import download, upload
 from bench.models.pytorch.loss import flat, pull
 from bench.models.sequence.encoder import EVENTS_PER_BLOCK, Encoder
+from bench.models.sequence.events import EventObjective, differentiating
 from bench.models.sequence.windows import training_windows
 
 #: The most logits that are held at once.
 _LOGITS = 1 << 22
 
 
-class SequenceObjective(Objective):
+class SequenceObjective(EventObjective):
     """`encoder` makes the network for a vector θ, which looks back on `length` events."""
 
     def __init__(self, data: Interactions, length: int, encoder: Callable[[Floats], Encoder]):
         super().__init__(data)
         self._length, self._encoder = length, encoder
 
-    def terms(self, pairs: Interactions, negatives: int, purpose: np.uint64) -> Terms:
-        return self.trained_terms(pairs)
-
-    def trained_terms(self, pairs: Interactions) -> Terms:
-        return Terms(pairs.users, pairs.items, np.empty((len(pairs), 0), np.int32))
-
     def gradient(self, theta: Floats, terms: Terms, label: float = 1.0) -> Floats:
         return self._examples(terms).gradient(self._encoder(theta), label)
 
     def removal_gradient(self, theta: Floats, terms: Terms) -> Floats:
         """The users' examples as they were, less their examples once the gaps have closed."""
-        before = self._of_users(terms)
-        after = before.without(before.find(terms.users, terms.items))
+        before, after = self.of_users(terms), self.left_by(terms)
         old, new = (_Examples(data, self._length) for data in (before, after))
         encoder = self._encoder(theta)
         return old.gradient(encoder) - new.gradient(encoder)
@@ -53,11 +45,8 @@ class SequenceObjective(Objective):
     ) -> Curvature:
         return _Hessian(self._examples(terms), self._encoder(theta), weight, gauss_newton)
 
-    def _of_users(self, terms: Terms) -> Interactions:
-        return self.data.take(self.data.of_users(np.unique(terms.users)))
-
     def _examples(self, terms: Terms) -> "_Examples":
-        return _Examples(self._of_users(terms), self._length, terms)
+        return _Examples(self.of_users(terms), self._length, terms)
 
 
 class _Examples:
@@ -68,7 +57,10 @@ class _Examples:
         counted = np.full(len(data), terms is None)
         if terms is not None:
             counted[data.find(terms.users, terms.items)] = True
-        self._predicts = np.append(counted[events.positions[1:]], False)
+        counted = counted[events.positions]
+        if terms is not None and terms.events is not None:
+            counted = among(events, terms.events)
+        self._predicts = np.append(counted[1:], False)
         windows, so_far = training_windows(events.users, length), np.cumsum([0, *self._predicts])
         self._windows = windows.take(so_far[np.add(*windows)] > so_far[windows.starts])
 
@@ -90,7 +82,7 @@ class _Examples:
 
     def gradient(self, encoder: Encoder, label: float = 1.0) -> Floats:
         total = torch.zeros_like(encoder.theta)
-        with _differentiating():
+        with differentiating():
             for logits, targets in self.logits(encoder):
                 total += flat(pull([_loss(logits, targets, label)], encoder.parameters))
         return download(total)
@@ -106,7 +98,7 @@ class _Hessian(Curvature):
     def product(self, direction: Floats) -> Floats:
         encoder = self._encoder
         moves, total = encoder.split(upload(direction, encoder.device)), 0 * encoder.theta
-        with _differentiating():
+        with differentiating():
             for vectors, targets in self._examples.vectors(encoder):
                 total += self._block(vectors, targets, moves)
         return download(total * self._weight)
@@ -141,7 +133,7 @@ class _Hessian(Curvature):
         stands for the sum of their squares.
         """
         total = torch.zeros_like(self._encoder.theta)
-        with _differentiating():
+        with differentiating():
             for logits, targets in self._examples.logits(self._encoder, EVENTS_PER_BLOCK // 4):
                 total += flat(pull([_loss(logits, targets)], self._encoder.parameters)).square()
         return download(total * self._weight)
@@ -151,10 +143,3 @@ def _loss(logits: Tensor, targets: Tensor, label: float = 1.0) -> Tensor:
     """At a label of 0.5 the target is as good as any other item, and the aim is uniform."""
     sure, right = 2 * label - 1, logits.gather(1, targets[:, None])[:, 0]
     return (logits.logsumexp(dim=1) - sure * right - (1 - sure) * logits.mean(dim=1)).sum()
-
-
-@contextmanager
-def _differentiating() -> Iterator[None]:
-    """The fused kernels of attention and of recurrent layers have no second derivative."""
-    with computing(), sdpa_kernel(SDPBackend.MATH), torch.backends.cudnn.flags(enabled=False):
-        yield

@@ -107,5 +107,6 @@ def _name_points(panel: Axes, group: Group, members: list[Series]) -> None:
             name, point, offset, textcoords="offset points", in_layout=False,
             ha=("center", "left", "right")[int(np.sign(x))],
             va=("center", "bottom", "top")[int(np.sign(y))],
+            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0}, zorder=2.1,
             arrowprops=line if max(abs(x), abs(y)) > 7 else None,
         )  # fmt: skip

@@ -7,6 +7,7 @@ from bench.core.options import build
 from bench.data.memory import as_data
 from bench.data.requests.listed import Listed, ListedOptions
 from bench.data.splits import LeaveLast
+from bench.data.stream import Stream
 
 # Each user's last item is held out.
 LOG = {"a": "xyz", "b": "yxw", "007": "xz7", "7": "zwy", "Ann Lee": "wx"}
@@ -57,8 +58,8 @@ def test_what_is_forgotten(select, text, options, forgotten, units):
     selection = select(text, **options)
     assert names(selection.split.train.take(np.sort(selection.positions))) == forgotten
     assert selection.n_units == units
-    *_, (_, retained) = selection.queue(units)
-    assert names(retained) == names(SPLIT.train) - forgotten
+    *_, last = Stream.of(selection, units).queue(selection.split.train)
+    assert names(last.retained) == names(SPLIT.train) - forgotten
 
 
 def test_a_listed_test_pair_is_dropped_and_counted(select):

@@ -1,0 +1,1 @@
+"""Models that predict a user's next basket from their earlier ones."""
