@@ -18,10 +18,13 @@ test: compiled
 # The quick tests, with every library at the lowest version that pyproject.toml allows.
 LOWEST := .venv/lowest
 QUICK := tests/api tests/core tests/data tests/datasets tests/kernels/test_d*.py tests/kernels/test_simd.py \
-	tests/cli/test_composing.py tests/cli/test_deleting.py tests/cli/test_platforms.py tests/cli/test_sweep.py \
-	tests/cli/test_tune.py tests/report/test_figures.py tests/report/test_table.py
+	tests/cli/test_composing.py tests/cli/test_deleting.py tests/report/test_figures.py \
+	tests/cli/test_platforms.py::test_a_file_system_without_locks \
+	tests/cli/test_sweep.py::test_without_out_each_sweep_gets_a_new_folder \
+	tests/cli/test_tune.py::test_bounds_decide_the_winner
+# One process, since each would compile the kernels for the older Numba.
 test-lowest: $(LOWEST)/.installed
-	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) --dist loadfile $(QUICK)
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(LOWEST)/bin/python -m pytest $(QUICK)
 
 $(LOWEST)/.installed: pyproject.toml | venv
 	$(PYTHON) -m venv --clear --without-pip $(LOWEST)

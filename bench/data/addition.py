@@ -44,9 +44,11 @@ class Addition:
         """`before`, in the rows of `after`."""
         if not self.moves_rows:
             return self.before
-        before, ids = self.before, (self.after.user_ids, self.after.item_ids)
+        before, after = self.before, self.after
         rows = self.users[before.users], self.items[before.items]
-        return Interactions.from_rows(*rows, *ids, repeats=before.repeats, **before.details())
+        return Interactions.from_rows(
+            *rows, after.user_ids, after.item_ids, repeats=before.repeats, **before.details()
+        )
 
     @property
     def new_users(self) -> Ints:

@@ -118,7 +118,8 @@ def with_arrivals(selection: Selection, share: float, requests: int) -> Selectio
     early. Whatever a forgotten unit would bring later is dropped.
     """
     train, n_units = selection.split.train, selection.n_units
-    events, arrivals = Events.of(train), np.zeros(train.n_events, np.int64)
+    events = Events.of(train)
+    arrivals: Ints = np.zeros(len(events), np.int64)
     late = events.in_time[len(events) - round(share * len(events)) :]
     arrivals[late] = 1 + np.arange(len(late)) * requests // max(len(late), 1)
     if events.baskets is not None:

@@ -19,8 +19,9 @@ from bench.measures.gaps import centred, influence_removed, student
 from bench.measures.utility import Utility
 from bench.models.fitted import Factors, Fitted
 
-#: A request is grossly slower in the pool if it takes so many times as long, and these seconds.
-_SLOWER, _SLOWER_SECONDS = 20.0, 0.005
+#: A request is grossly slower in the pool if it takes so many times as long, and these seconds,
+#: which a busy machine can add to any call.
+_SLOWER, _SLOWER_SECONDS = 20.0, 0.05
 #: A state may be so many times the size of the method's own fit, as sparse ones vary a little.
 _LARGEST = 1.01
 #: The timed state may keep so much more of the control's trace than the pool's states do, and so

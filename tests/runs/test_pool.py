@@ -112,8 +112,9 @@ def test_it_works_for_every_kind_of_method_model_and_request(workbench, keys):
         assert (
             ("klom" in record.measures) == ("relearn_auc" in record.measures) == ("audit" in keys)
         )
+    sentences = [record.details["audit"]["sentence"] for record in records.values()]
     exact = {name for name, record in records.items() if record.texts["verdict"] == "exact"}
-    assert exact == set(records) & {"retrain", "reseed", "sisa", "decremental"}
+    assert exact == set(records) & {"retrain", "reseed", "sisa", "decremental"}, sentences
 
 
 def test_a_remainder_leaks_where_nothing_is_random(workbench):
