@@ -54,9 +54,6 @@ class NegGrad(EditingMethod[NegGradOptions]):
         limits = [
             options.clip * np.sqrt(np.einsum("nd,nd->", t, t) / max(len(t), 1)) for t in tables
         ]
-        # A network's weights count as one more row.
-        shared_from = sum(table.size for table in tables)
-        shared_limit = options.clip * float(np.linalg.norm(theta[shared_from:]))
         for step in range(options.steps):
             key = hashing.key(self.seed, "neggrad", step)
             uphill = before.gradient(theta, before.terms(request.pairs, options.negatives, key))
@@ -70,6 +67,5 @@ class NegGrad(EditingMethod[NegGradOptions]):
             uphill *= np.float32(options.learning_rate)
             for rows, limit in zip(model.tables(uphill, retained), limits, strict=True):
                 rows[:] = clipped(rows, limit)
-            uphill[shared_from:] = clipped(uphill[None, shared_from:], shared_limit)[0]
             theta += uphill
         return model.with_parameters(theta, retained)

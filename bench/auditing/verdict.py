@@ -48,7 +48,7 @@ def judge(case: Case) -> tuple[str, str]:
     if case.exact and not case.objection:
         return "exact", "It equals its own fit on the retained data, so no attack can tell."
     if case.remainder is not None:
-        left = f"{100 * case.remainder:.2g}% of the influence that is left"
+        left = f"{float(f'{100 * case.remainder:.2g}'):g}% of the influence that is left"
         return "leaks", f"Without randomness, nothing hides the {left}; {best}."
     if case.auc.low > case.margin:
         return "leaks", f"The {case.attack} attack finds the data with an AUC of {case.auc}."

@@ -114,7 +114,8 @@ class CachedPool(Pool):
     def fits(self, number: int, side: int) -> Iterator[str | None]:
         """For each fit that this model needs, a key that is equal where runs share it, or None."""
         design, method = self.design, self._seeded(number)
-        for served in (0, design.requests) if number == 0 else (0,):
+        compared = self._points[-1 if method.exactness == "approximate" else 0 :]
+        for served in (0, *compared) if number == 0 else (0,):
             name = design.stream.name_of(design.absent(number, side, served), served)
             yield self._cache.missing_fit(method, name)
 

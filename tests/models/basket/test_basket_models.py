@@ -140,7 +140,8 @@ def test_the_editing_methods_forget_baskets_of_dnntsp(dnntsp):
     methods = ["ubpr", "ifru", "scif", "ceu", "finetune", "neggrad", "fanchuan", "seif", "scrub"]
     found = bench.compare(
         LOG, model="dnntsp", method=methods, dnntsp=SMALL, forget="baskets", forget_ratio=0.05,
-        audit="basic", measures={"only": ("twin_gap_closed",)}, progress=False,
+        neggrad={"learning_rate": 1e-4}, audit="basic", measures={"only": ("twin_gap_closed",)},
+        progress=False,
     )  # fmt: skip
     assert set(found["status"]) == {"ok"}
     gaps = found.set_index("method")["twin_gap_closed"]
