@@ -50,7 +50,8 @@ def case_of(run: MeasuredRun, evidence: dict[str, Evidence]) -> tuple[Case, dict
         remainder = _remainder(run)
     if (size := max(one["size"] for one in facts)) > _LARGEST:
         objection = f"its state holds {size - 1:.0%} more than its own fit on the retained data"
-    if slower := _slower_in_pool(run, facts):
+    # A timed state that was seen to be exact is beyond doubt, however busy the machine was.
+    if slower := "" if exact and not objection else _slower_in_pool(run, facts):
         objection = slower
     damage, below_popularity = _quality(run)
     case = Case(

@@ -117,6 +117,12 @@ def test_it_works_for_every_kind_of_method_model_and_request(workbench, keys):
     assert exact == set(records) & {"retrain", "reseed", "sisa", "decremental"}, sentences
 
 
+def test_a_busy_machine_does_not_cost_an_exact_method_its_verdict(workbench, monkeypatch):
+    monkeypatch.setattr("bench.runs.clock.once", lambda call: (call(), 60.0))
+    record = run_sweep([AUDIT | {"method": "sisa", "sisa.shards": 2}], workbench)[-1]
+    assert record.texts["verdict"] == "exact" and record.measures["speedup"] > 0
+
+
 def test_a_remainder_leaks_where_nothing_is_random(workbench):
     record = run_sweep([AUDIT | {"method": "svd_perturb", "svd.rank": 4}], workbench)[-1]
     assert record.texts["verdict"] == "leaks"
