@@ -1,6 +1,7 @@
 """New events, as a method is asked to learn them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Addition:
         sides = (self.users, self.after.n_users), (self.items, self.after.n_items)
         return not all(np.array_equal(rows, np.arange(count)) for rows, count in sides)
 
-    @property
+    @cached_property
     def earlier(self) -> Interactions:
         """`before`, in the rows of `after`."""
         if not self.moves_rows:

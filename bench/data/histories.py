@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from bench.core.arrays import Ints
+from bench.core.arrays import Ints, spans
 from bench.data.events import Events, joined, tie_breaks
 from bench.data.interactions import Interactions
 
@@ -43,6 +43,11 @@ class Histories:
 
     def __len__(self) -> int:
         return len(self.users)
+
+    def positions(self) -> Ints:
+        """The places in `items` of each query's entries, one query after another."""
+        bounds = np.column_stack([self.starts, self.stops]).ravel()
+        return spans(bounds, np.arange(0, len(bounds), 2))
 
     def take(self, which: Ints | slice) -> "Histories":
         columns = ("users", "starts", "stops", "left_out")

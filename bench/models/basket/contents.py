@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.core.arrays import Ints, spans
+from bench.core.arrays import Ints
 from bench.core.errors import InputError
 from bench.data.events import starts_run
 from bench.data.histories import Histories, Inputs
@@ -25,8 +25,7 @@ class Contents:
     @classmethod
     def of(cls, histories: Histories) -> "Contents":
         assert histories.baskets is not None
-        bounds = np.column_stack([histories.starts, histories.stops]).ravel()
-        at = spans(bounds, np.arange(0, len(bounds), 2))
+        at = histories.positions()
         queries = np.repeat(np.arange(len(histories)), histories.stops - histories.starts)
         first = starts_run(queries, histories.baskets[at])
         numbers, lengths = (

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from bench.core.arrays import Floats, Ints, spans
+from bench.core.arrays import Floats, Ints
 from bench.core.errors import InputError
 from bench.data.events import Events
 from bench.data.histories import Histories, HistoryKind
@@ -98,8 +98,7 @@ class Frames(Matrices):
 
 def _spelt(histories: Histories) -> tuple[Ints, Ints]:
     """The query and the item of every entry."""
-    bounds = np.column_stack([histories.starts, histories.stops]).ravel()
-    items = histories.items[spans(bounds, np.arange(0, len(bounds), 2))]
+    items = histories.items[histories.positions()]
     queries = np.repeat(np.arange(len(histories)), histories.stops - histories.starts)
     kept = items != histories.left_out[queries]
     return queries[kept], items[kept]

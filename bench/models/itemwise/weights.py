@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.core.arrays import Arrays, Floats, Ints, frozen, spans
+from bench.core.arrays import Arrays, Floats, Ints, frozen
 from bench.core.plugin import OptionsT
 from bench.data.histories import Histories
 from bench.data.interactions import Interactions
@@ -47,8 +47,7 @@ class ItemWeights(HistoryState):
         return arrays | {"weights": w.data, **index}
 
     def scores_given(self, histories: Histories) -> Floats:
-        bounds = np.column_stack([histories.starts, histories.stops]).ravel()
-        items = histories.items[spans(bounds, np.arange(0, len(bounds), 2))]
+        items = histories.items[histories.positions()]
         lengths = histories.stops - histories.starts
         counted = (items != np.repeat(histories.left_out, lengths)).astype(np.float32)
         shape = len(histories), self.shape[1]
